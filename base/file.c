@@ -1,0 +1,34 @@
+#include "base/file.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+tune_status file_read(Bytes *out, Arena *arena, const char *path, size_t max_bytes) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return error_from_errno("cannot open '%s'", path);
+    Text text = {.arena = arena};
+    char block[1 << 14];
+    size_t length;
+    while (text.length <= max_bytes && (length = fread(block, 1, sizeof block, file)) > 0)
+        text_append_bytes(&text, block, length);
+    tune_status status = TUNE_OK;
+    if (ferror(file))
+        status = error_from_errno("cannot read '%s'", path);
+    else if (text.length > max_bytes)
+        status = error_set(TUNE_ERR_IO, "'%s' is over the limit of %zu bytes", path, max_bytes);
+    fclose(file);
+    *out = (Bytes){text_string(&text), text.length};
+    return status;
+}
+
+tune_status file_write(const char *path, Bytes bytes) {
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return error_from_errno("cannot create '%s'", path);
+    size_t written = fwrite(bytes.data, 1, bytes.size, file);
+    if (fclose(file) != 0 || written != bytes.size)
+        return error_from_errno("cannot write '%s'", path);
+    return TUNE_OK;
+}

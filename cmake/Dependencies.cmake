@@ -1,0 +1,10 @@
+# The libraries that tune links, and the CUDA headers. libcuda and NVRTC are loaded at run time.
+
+find_package(Threads REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+
+find_path(TUNE_CUDA_INCLUDE cuda.h HINTS $ENV{CUDA_HOME}/include /usr/local/cuda/include REQUIRED)
+add_library(tune_cuda_headers INTERFACE)
+target_include_directories(tune_cuda_headers SYSTEM INTERFACE ${TUNE_CUDA_INCLUDE})
