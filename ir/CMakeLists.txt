@@ -1,0 +1,1 @@
+tune_add_folder(ir USES tune_base)

@@ -1,0 +1,77 @@
+#include "ir/buffer.h"
+
+#include "ir/index.h"
+
+enum { PIECE_BYTES = 16, BANK_ROW_BYTES = 128, PATTERN_ROWS = 8 };
+
+static int64_t saturating_product(int64_t a, int64_t b) {
+    return range_binary(EXPR_MUL, (Range){a, a}, (Range){b, b}).hi;
+}
+
+int64_t buffer_extent(const Buffer *buffer, int dim) {
+    return buffer->shape[dim]->hi;
+}
+
+int64_t buffer_panel_width(const Buffer *buffer) {
+    return buffer->swizzle_bytes * 8 / type_bits(buffer->type);
+}
+
+// Every panel starts where the swizzle's pattern does.
+int64_t buffer_panel_rows(const Buffer *buffer) {
+    return round_up(buffer_extent(buffer, buffer->rank - 2), PATTERN_ROWS);
+}
+
+static int64_t stored_extent(const Buffer *buffer, int dim) {
+    int64_t extent = buffer_extent(buffer, dim);
+    if (buffer->swizzle_bytes && dim == buffer->rank - 2)
+        return buffer_panel_rows(buffer);
+    if (dim < buffer->rank - 1)
+        return extent;
+    if (buffer->swizzle_bytes)
+        return round_up(extent, buffer_panel_width(buffer));
+    return buffer->pitch ? buffer->pitch : extent;
+}
+
+int64_t buffer_stride(const Buffer *buffer, int dim) {
+    int64_t stride = 1;
+    for (int inner = dim + 1; inner < buffer->rank; inner++)
+        stride = saturating_product(stride, stored_extent(buffer, inner));
+    return stride;
+}
+
+int64_t buffer_elements(const Buffer *buffer) {
+    return buffer_stride(buffer, -1);
+}
+
+int64_t buffer_bytes(const Buffer *buffer) {
+    return ceil_div(saturating_product(buffer_elements(buffer), type_bits(buffer->type)), 8);
+}
+
+static const Expr *offset_of_dims(Arena *arena, const Expr *load, int dims) {
+    int64_t strides[MAX_RANK + 2];
+    for (int dim = 0; dim < dims; dim++)
+        strides[dim] = buffer_stride(load->buffer, dim);
+    return index_sum(arena, load->args, strides, dims, 0);
+}
+
+const Expr *buffer_linear_offset(Arena *arena, const Expr *load) {
+    return offset_of_dims(arena, load, load->buffer->rank);
+}
+
+// The layout that TMA writes and wgmma reads: within a panel, the index of a 16-byte piece is
+// XORed with that of its 128-byte line.
+const Expr *buffer_offset(Arena *arena, const Expr *load) {
+    const Buffer *buffer = load->buffer;
+    if (!buffer->swizzle_bytes)
+        return buffer_linear_offset(arena, load);
+    const Expr *row = load->args[buffer->rank - 2], *column = load->args[buffer->rank - 1];
+    int64_t width = buffer_panel_width(buffer), pieces = buffer->swizzle_bytes / PIECE_BYTES;
+    int64_t piece_elements = width / pieces;
+    const Expr *line = ir_digit(arena, row, BANK_ROW_BYTES / buffer->swizzle_bytes, pieces);
+    const Expr *piece = ir_digit(arena, column, piece_elements, pieces);
+    const Expr *terms[] = {
+        offset_of_dims(arena, load, buffer->rank - 2), ir_div(arena, column, width), row,
+        ir_binary(arena, EXPR_BIT_XOR, piece, line), ir_mod(arena, column, piece_elements)};
+    int64_t factors[] = {1, buffer_panel_rows(buffer) * width, width, piece_elements, 1};
+    return index_sum(arena, terms, factors, (int)COUNT_OF(terms), 0);
+}

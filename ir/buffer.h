@@ -1,0 +1,61 @@
+// Tensors and scratch arrays, and where their elements lie in memory.
+#ifndef TUNE_IR_BUFFER_H
+#define TUNE_IR_BUFFER_H
+
+#include "ir/expr.h"
+
+typedef enum {
+    SCOPE_GLOBAL,
+    SCOPE_SHARED,
+    SCOPE_LOCAL,    // Registers of one thread.
+    SCOPE_FRAGMENT, // Registers of the threads of a matrix instruction, in that one's layout.
+} Scope;
+
+typedef enum {
+    ROLE_TEMPORARY, // In global memory, a part of the workspace.
+    ROLE_INPUT,
+    ROLE_SCALAR, // An input of rank 0, passed by value.
+    ROLE_OUTPUT,
+} Role;
+
+/// The threads that share a piece of shared memory, and so must meet at its barriers.
+typedef enum { TEAM_BLOCK, TEAM_WARPGROUP, TEAM_WARP, TEAM_THREAD } Team;
+
+/// Which dimensions of a fragment buffer are the rows and columns of its instruction.
+typedef struct {
+    int row_dim, column_dim;
+    int rows, columns; // Of one instruction's result.
+} FragmentLayout;
+
+/// Compared by address. Row-major, unless `swizzle_bytes` says otherwise.
+struct Buffer {
+    const char *name;
+    Type type;
+    Scope scope;
+    Role role;
+    int rank;
+    const Expr *shape[MAX_RANK + 2]; // Lowering may add two leading dimensions.
+    int64_t pitch;                   // Elements from one row to the next; 0 if rows are dense.
+    int swizzle_bytes;               // The last two dimensions are stored as panels this wide.
+    bool is_copy;                    // Holds only elements of a parameter, or zeros.
+    Team team;                       // SCOPE_SHARED
+    FragmentLayout fragment;         // SCOPE_FRAGMENT
+};
+
+/// The largest extent that the dimension can have.
+int64_t buffer_extent(const Buffer *buffer, int dim);
+/// Elements from one index of `dim` to the next. Not for the last two of a swizzled buffer.
+int64_t buffer_stride(const Buffer *buffer, int dim);
+/// With all padding.
+int64_t buffer_elements(const Buffer *buffer);
+int64_t buffer_bytes(const Buffer *buffer);
+/// The elements in one row of a swizzled buffer's panel, and the rows that a panel has room for.
+int64_t buffer_panel_width(const Buffer *buffer);
+int64_t buffer_panel_rows(const Buffer *buffer);
+
+/// The distance in elements from the start of the buffer to the element that `load` names.
+const Expr *buffer_offset(Arena *arena, const Expr *load);
+/// The same as if no swizzle moved the 16-byte pieces of a row, for judging strides and alignment.
+const Expr *buffer_linear_offset(Arena *arena, const Expr *load);
+
+#endif

@@ -1,0 +1,139 @@
+// Immutable expressions in an arena.
+//
+// Index expressions are simplified as they are built: a linear one is always a single EXPR_SUM,
+// and every one knows its range, which follows from the ranges of its variables. Operations on
+// other types are kept exactly as written.
+#ifndef TUNE_IR_EXPR_H
+#define TUNE_IR_EXPR_H
+
+#include "base/arena.h"
+#include "ir/type.h"
+
+enum { MAX_RANK = 8 };
+
+/// Ranges saturate here, so a bound of this size means "unknown".
+#define INDEX_LIMIT (INT64_C(1) << 61)
+
+typedef struct Buffer Buffer;
+
+/// An index variable. Compared by address, since names may repeat.
+typedef struct {
+    const char *name;
+    int64_t lo, hi; // Inclusive.
+    uint64_t hash;
+} Var;
+
+typedef enum {
+    EXPR_INT,  // `value`, of the index type, an integer type or bool.
+    EXPR_REAL, // `real`, which the type holds exactly.
+    EXPR_VAR,
+    EXPR_SUM, // Index only: `value` + the sum of `factors[i] * args[i]`.
+    EXPR_ADD,
+    EXPR_SUB,
+    EXPR_MUL,
+    EXPR_DIV, // Rounds down for indices, toward zero for the other integers.
+    EXPR_MOD,
+    EXPR_SHL,
+    EXPR_SHR,
+    EXPR_BIT_AND,
+    EXPR_BIT_OR,
+    EXPR_BIT_XOR,
+    EXPR_MIN, // MIN and MAX ignore one NaN.
+    EXPR_MAX,
+    EXPR_LT, // `>` and `>=` are these with the operands exchanged.
+    EXPR_LE,
+    EXPR_EQ,
+    EXPR_NE,
+    EXPR_AND,
+    EXPR_OR,
+    EXPR_NOT,
+    EXPR_NEG,
+    EXPR_SELECT,    // Only the chosen side is evaluated.
+    EXPR_CAST,      // `written` if the workload has it: such a cast always rounds.
+    EXPR_BITCAST,   // The same bits as another type, of the same total size.
+    EXPR_BROADCAST, // A scalar in every lane.
+    EXPR_CALL,      // `callee`.
+    EXPR_LOAD,      // `buffer[args]`; a vector is the elements that follow that one in memory.
+} ExprKind;
+
+/// A function or intrinsic: a row of the registry in target/, and the modifiers given to it.
+typedef struct {
+    const struct Intrinsic *intrinsic;
+    const char *spelling; // With its modifiers, as in "fma.rz.ftz".
+    unsigned modifiers;
+} Callee;
+
+typedef struct Expr {
+    ExprKind kind;
+    Type type;
+    int lanes; // 1 for a scalar.
+    int count; // Of `args`.
+    union {
+        int64_t value;
+        double real;
+        bool written;
+        const Var *var;
+        const Buffer *buffer;
+        const Callee *callee;
+    };
+    const struct Expr *const *args;
+    const int64_t *factors;
+    int64_t lo, hi;    // The range of an index, inclusive.
+    uint64_t hash;     // Structural, and the same in every run.
+    uint64_t var_bits; // A bit for each variable inside; variables may share one.
+    bool has_load;
+} Expr;
+
+const Var *ir_new_var(Arena *arena, const char *name, int64_t lo, int64_t hi);
+
+static inline uint64_t ir_var_bit(const Var *var) {
+    return UINT64_C(1) << (var->hash & 63);
+}
+
+/// A variable with only one value is that constant.
+const Expr *ir_var(Arena *arena, const Var *var);
+const Expr *ir_int(Arena *arena, int64_t value);
+const Expr *ir_typed_int(Arena *arena, Type type, int64_t value);
+const Expr *ir_bool(Arena *arena, bool value);
+const Expr *ir_real(Arena *arena, Type type, double value);
+const Expr *ir_zero(Arena *arena, Type type, int lanes);
+
+/// Any kind from EXPR_ADD to EXPR_OR. Both operands have one type.
+const Expr *ir_binary(Arena *arena, ExprKind kind, const Expr *a, const Expr *b);
+/// EXPR_NOT or EXPR_NEG.
+const Expr *ir_unary(Arena *arena, ExprKind kind, const Expr *a);
+const Expr *ir_select(Arena *arena, const Expr *condition, const Expr *yes, const Expr *no);
+const Expr *ir_cast(Arena *arena, Type type, const Expr *a, bool written);
+const Expr *ir_bitcast(Arena *arena, Type type, int lanes, const Expr *a);
+const Expr *ir_broadcast(Arena *arena, const Expr *a, int lanes);
+/// Has as many lanes as its first argument. `callee` is borrowed and `args` copied.
+const Expr *ir_call(Arena *arena, Type type, const Callee *callee, const Expr *const *args,
+                    int count);
+const Expr *ir_load(Arena *arena, const Buffer *buffer, const Expr *const *indices);
+const Expr *ir_load_vector(Arena *arena, const Buffer *buffer, const Expr *const *indices,
+                           int lanes);
+/// The operation of `model` on other operands, whose types and lanes it follows.
+const Expr *ir_with_args(Arena *arena, const Expr *model, const Expr *const *args);
+
+// Shorthands for indices and conditions.
+const Expr *ir_add(Arena *arena, const Expr *a, const Expr *b);
+const Expr *ir_sub(Arena *arena, const Expr *a, const Expr *b);
+const Expr *ir_offset(Arena *arena, const Expr *a, int64_t offset);
+const Expr *ir_scale(Arena *arena, const Expr *a, int64_t factor);
+/// a * factor + b
+const Expr *ir_mad(Arena *arena, const Expr *a, int64_t factor, const Expr *b);
+const Expr *ir_div(Arena *arena, const Expr *a, int64_t divisor);
+const Expr *ir_mod(Arena *arena, const Expr *a, int64_t divisor);
+/// a / stride % extent
+const Expr *ir_digit(Arena *arena, const Expr *a, int64_t stride, int64_t extent);
+const Expr *ir_lt(Arena *arena, const Expr *a, const Expr *b);
+const Expr *ir_eq(Arena *arena, const Expr *a, int64_t value);
+const Expr *ir_and(Arena *arena, const Expr *a, const Expr *b);
+
+bool ir_is_int(const Expr *expr, int64_t value);
+/// An integer or real zero, alone or broadcast.
+bool ir_is_zero(const Expr *expr);
+bool ir_equal(const Expr *a, const Expr *b);
+bool ir_uses(const Expr *expr, const Var *var);
+
+#endif

@@ -1,0 +1,24 @@
+// Which elements of a tensor one work item of a kernel touches. A check that runs only some of a
+// kernel's blocks learns from this what to feed them and what to expect of them.
+#ifndef TUNE_IR_FOOTPRINT_H
+#define TUNE_IR_FOOTPRINT_H
+
+#include "ir/program.h"
+
+/// Elements from `lo` to `hi`, inclusive, in each dimension.
+typedef struct {
+    int64_t lo[MAX_RANK], hi[MAX_RANK];
+} Box;
+
+typedef struct {
+    Box box;    // Around everything touched, and inside the tensor.
+    bool dense; // For writes: every element of the box is written.
+} Footprint;
+
+/// Work items count clusters (or blocks) with x fastest, then y, then z.
+int64_t kernel_work_items(const Kernel *kernel);
+/// False if the item neither writes (with `writes`) nor reads (without) any element of the tensor.
+bool kernel_footprint(Footprint *out, const Kernel *kernel, int64_t item, const Buffer *tensor,
+                      bool writes);
+
+#endif

@@ -1,0 +1,68 @@
+// A scheduled problem: kernels that run one after another, and how each is launched.
+#ifndef TUNE_IR_PROGRAM_H
+#define TUNE_IR_PROGRAM_H
+
+#include "ir/stmt.h"
+
+enum { MAX_KERNEL_TENSORS = 32, MAX_TENSOR_MAPS = 8, TENSOR_MAP_MAX_RANK = 5 };
+
+/// The arguments of cuTensorMapEncodeTiled. Dimension 0 is the contiguous one. Element strides are
+/// 1, nothing is interleaved, and elements beyond the edge read as zeros.
+typedef struct {
+    int tensor; // Index in Program.tensors.
+    Type type;
+    int rank;
+    int64_t extents[TENSOR_MAP_MAX_RANK];
+    int64_t stride_bytes[TENSOR_MAP_MAX_RANK - 1]; // Entry i belongs to dimension i + 1.
+    int64_t box[TENSOR_MAP_MAX_RANK];
+    int swizzle_bytes; // 32, 64, 128, or 0 for none.
+} TensorMap;
+
+/// Plain data, free of pointers. A kernel's parameters are `tensors` (a pointer each, or the value
+/// of a ROLE_SCALAR), then `maps` (128 bytes each, by value).
+typedef struct {
+    char name[32];
+    int64_t grid[3];      // In blocks. One cluster at each position of the grid is one work item.
+    int64_t threads;      // The block is one-dimensional.
+    int64_t cluster;      // Consecutive blocks along x; 1 for none. The kernel declares it too.
+    int64_t shared_bytes; // Dynamic; there is no static shared memory.
+    /// Not 0 for a persistent kernel, whose grid is one-dimensional and may have any number n of
+    /// clusters: cluster c does the work items c, c + n, ... below this count. `grid` then holds
+    /// as many as the target's table says fit at once.
+    int64_t persistent_items;
+    int tensor_count, map_count;
+    int tensors[MAX_KERNEL_TENSORS]; // Indices in Program.tensors.
+    TensorMap maps[MAX_TENSOR_MAPS];
+} Launch;
+
+typedef struct {
+    const Stmt *body;
+    const Stmt *nest; // The body as the schedule built it, before any lowering.
+    Launch launch;
+    // Filled in by lowering:
+    const Var *thread;        // threadIdx.x
+    const Var *block[3];      // blockIdx
+    const Var *grid_size;     // gridDim.x
+    int64_t consumer_threads; // All of them, unless there are producer warps behind these.
+    int64_t array_registers;  // The most that a thread's live arrays take.
+    int64_t blocks_per_sm;    // What the compiler is asked to leave room for.
+    VEC(struct SharedPlace) shared;
+} Kernel;
+
+typedef struct SharedPlace {
+    const Buffer *buffer;
+    int64_t offset_bytes;
+} SharedPlace;
+
+typedef struct {
+    Arena *arena;
+    /// The problem's inputs, then its outputs, as declared; then the workspace's temporaries.
+    VEC(const Buffer *) tensors;
+    VEC(Kernel) kernels;
+} Program;
+
+/// -1 if the program has no such tensor.
+int program_tensor_index(const Program *program, const Buffer *tensor);
+const SharedPlace *kernel_shared_place(const Kernel *kernel, const Buffer *buffer);
+
+#endif

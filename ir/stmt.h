@@ -1,0 +1,170 @@
+// Immutable statements in an arena. All kinds keep their expressions in `args` and their nested
+// statements in `children`, so one walker serves them all. A memory operand is an EXPR_LOAD.
+#ifndef TUNE_IR_STMT_H
+#define TUNE_IR_STMT_H
+
+#include "ir/buffer.h"
+
+typedef enum {
+    BIND_NONE,
+    BIND_BLOCK_X,
+    BIND_BLOCK_Y,
+    BIND_BLOCK_Z,
+    BIND_CLUSTER,
+    BIND_WARPGROUP,
+    BIND_WARP,
+    BIND_THREAD_Z,
+    BIND_THREAD_Y,
+    BIND_THREAD_X,
+    BIND_COUNT
+} Binding;
+
+typedef enum { ROLES_NONE, ROLES_SHARE_TILE, ROLES_ALTERNATE } WarpRoles;
+
+/// What the schedule says about a loop, beyond its place and extent.
+typedef struct {
+    Binding binding;
+    bool reduces;
+    bool unroll;
+    bool vectorize;
+    bool persistent;
+    bool bulk_copy;                      // The nest from here inward is a TMA copy.
+    const struct MatrixInstruction *mma; // The nest from here inward is this instruction.
+    int pipeline_depth;                  // 0 if not pipelined.
+    WarpRoles roles;
+} LoopMarks;
+
+typedef enum { REDUCE_NONE, REDUCE_SUM, REDUCE_MAX, REDUCE_MIN } Reducer;
+
+/// How a stage fills its buffer.
+typedef struct {
+    bool async;
+    bool cooperative;   // All threads of the block fill it together, whatever loops lie around it.
+    bool holds_operand; // Fragments on their way into a matrix instruction.
+} StageMarks;
+
+/// Operations of the hardware. Each is listed with its `args`.
+typedef enum {
+    OP_BARRIER,         // id, threads: a named barrier
+    OP_WARP_BARRIER,    //
+    OP_CLUSTER_BARRIER, //
+    OP_COPY_ASYNC,      // to (a vector), from (a vector), condition (else zeros are written)
+    OP_COPY_COMMIT,     //
+    OP_COPY_WAIT,       // groups left pending, then the buffers that the copies fill
+    OP_LOAD_MATRIX,     // registers (a vector), this lane's row, transposed
+    OP_STORE_MATRIX,    // this lane's row, registers (a vector), transposed
+    OP_MMA,             // accumulators, A registers, B registers (vectors)
+    OP_WGMMA,           // accumulators, A origin, B origin, A is transposed, B is, accumulate
+    OP_WGMMA_FENCE,     //
+    OP_WGMMA_COMMIT,    //
+    OP_WGMMA_WAIT,      // groups left pending, then the operand buffers
+    OP_PIN_REGISTERS,   // all of a local buffer (a vector): its uses may not move across this
+    OP_MBARRIER_INIT,   // barrier, arrivals
+    OP_MBARRIER_FENCE,  // makes the initializations visible to the copy engine and the cluster
+    OP_MBARRIER_WAIT,   // barrier, parity
+    OP_MBARRIER_ARRIVE, // barrier
+    OP_MBARRIER_ARRIVE_REMOTE, // barrier, block of the cluster
+    OP_MBARRIER_EXPECT,        // barrier, bytes: also arrives
+    OP_BULK_LOAD,              // to, from, tensor map, barrier, mask of receiving blocks or 0
+    OP_BULK_STORE,             // to, from, tensor map
+    OP_BULK_COMMIT,            //
+    OP_BULK_WAIT,              // the buffer that the stores must have finished reading
+    OP_PROXY_FENCE,            // orders ordinary shared accesses against wgmma and TMA
+    OP_SHRINK_REGISTERS,       // registers per thread
+    OP_GROW_REGISTERS,         // registers per thread
+    OP_SHUFFLE_XOR,            // to, value, lane mask
+    OP_COUNT
+} Op;
+
+typedef enum {
+    STMT_SEQ,     // children, none of them a sequence
+    STMT_FOR,     // var, loop; args: extent, or begin, end and step; children: body
+    STMT_IF,      // args: condition; children: then, and perhaps else
+    STMT_LET,     // var, visible in the rest of the sequence; args: value
+    STMT_ASSIGN,  // var, of an earlier STMT_LET; args: value
+    STMT_DECLARE, // buffer, in registers, visible in the rest of the sequence
+    STMT_PRODUCE, // buffer, stage; children: what computes it
+    STMT_STORE,   // args: place, value
+    STMT_COMBINE, // reducer; args: place, then the index of each loop on threads to combine across
+    STMT_OP,      // op, mma; args: see Op
+} StmtKind;
+
+typedef struct Stmt {
+    StmtKind kind;
+    int arg_count, child_count;
+    const Expr *const *args;
+    const struct Stmt *const *children;
+    const Var *var;
+    const Buffer *buffer;
+    union {
+        LoopMarks loop;
+        StageMarks stage;
+        Reducer reducer;
+        struct {
+            Op op;
+            const struct MatrixInstruction *mma;
+        };
+    };
+} Stmt;
+
+typedef VEC(const Stmt *) StmtList;
+
+/// Splices nested sequences and drops NULLs; a single statement is returned as it is.
+const Stmt *ir_seq(Arena *arena, const Stmt *const *stmts, int count);
+const Stmt *ir_seq_of(Arena *arena, const StmtList *list);
+#define IR_SEQ(arena, ...)                                                                         \
+    ir_seq(arena, (const Stmt *[]){__VA_ARGS__}, (int)COUNT_OF(((const Stmt *[]){__VA_ARGS__})))
+
+/// `var` runs from 0 to below `extent`.
+const Stmt *ir_for(Arena *arena, const Var *var, const Expr *extent, LoopMarks marks,
+                   const Stmt *body);
+/// An unrolled loop over the whole range of `var`.
+const Stmt *ir_unrolled(Arena *arena, const Var *var, const Stmt *body);
+const Stmt *ir_for_range(Arena *arena, const Var *var, const Expr *begin, const Expr *end,
+                         const Expr *step, const Stmt *body);
+/// A condition that is known picks its side at once. `otherwise` may be NULL.
+const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
+                       const Stmt *otherwise);
+const Stmt *ir_if(Arena *arena, const Expr *condition, const Stmt *then);
+const Stmt *ir_let(Arena *arena, const Var *var, const Expr *value);
+const Stmt *ir_assign(Arena *arena, const Var *var, const Expr *value);
+const Stmt *ir_declare(Arena *arena, const Buffer *buffer);
+const Stmt *ir_produce(Arena *arena, const Buffer *buffer, StageMarks marks, const Stmt *body);
+const Stmt *ir_store(Arena *arena, const Expr *place, const Expr *value);
+const Stmt *ir_op(Arena *arena, Op op, const struct MatrixInstruction *mma, const Expr *const *args,
+                  int count);
+#define IR_OP(arena, op, ...)                                                                      \
+    ir_op(arena, op, NULL, (const Expr *[]){__VA_ARGS__},                                          \
+          (int)COUNT_OF(((const Expr *[]){__VA_ARGS__})))
+#define IR_BARE_OP(arena, op) ir_op(arena, op, NULL, NULL, 0)
+
+/// `model` with other operands and nested statements, both copied.
+const Stmt *ir_rebuild(Arena *arena, const Stmt *model, const Expr *const *args,
+                       const Stmt *const *children);
+/// For a statement with one child.
+const Stmt *ir_with_body(Arena *arena, const Stmt *model, const Stmt *body);
+
+static inline const Stmt *ir_body(const Stmt *stmt) {
+    return stmt->children[0];
+}
+
+/// The most iterations that a loop runs.
+int64_t ir_trip_count(const Stmt *loop);
+bool ir_is_empty(const Stmt *stmt);
+bool ir_is_op(const Stmt *stmt, Op op);
+/// The statements of a sequence, or else the statement alone.
+StmtList ir_items(Arena *arena, const Stmt *stmt);
+/// Whether operand `index` is a place that the statement writes.
+bool ir_writes_arg(const Stmt *stmt, int index);
+
+const char *op_name(Op op);
+const char *binding_name(Binding binding);
+/// Tells apart the threads of one block.
+static inline bool binding_is_thread(Binding binding) {
+    return binding >= BIND_WARPGROUP;
+}
+
+const Expr *reducer_identity(Arena *arena, Reducer reducer, Type type);
+const Expr *reducer_combine(Arena *arena, Reducer reducer, const Expr *a, const Expr *b);
+
+#endif

@@ -1,0 +1,29 @@
+#ifndef TUNE_IR_TYPE_H
+#define TUNE_IR_TYPE_H
+
+#include <stdbool.h>
+
+typedef enum {
+    TYPE_BOOL,
+    TYPE_INDEX, // A 64-bit integer with floor division; printed as 32 bits where its range fits.
+    TYPE_I32,
+    TYPE_U32,
+    TYPE_U8,
+    TYPE_U16, // Only made by storage legalization.
+    TYPE_E2M1,
+    TYPE_E4M3,
+    TYPE_E5M2,
+    TYPE_BF16,
+    TYPE_F16,
+    TYPE_F32,
+    TYPE_F64,
+    TYPE_COUNT
+} Type;
+
+/// As the workload language spells it.
+const char *type_name(Type type);
+/// In memory: 4 for e2m1, 8 for bool.
+int type_bits(Type type);
+bool type_is_float(Type type);
+
+#endif

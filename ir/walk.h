@@ -1,0 +1,64 @@
+// Traversal and rewriting. A tree that a rewrite leaves unchanged comes back as the same pointer.
+#ifndef TUNE_IR_WALK_H
+#define TUNE_IR_WALK_H
+
+#include "ir/stmt.h"
+
+typedef const Expr *ExprRewrite(Arena *arena, const Expr *expr, void *context);
+typedef const Stmt *StmtRewrite(Arena *arena, const Stmt *stmt, void *context);
+typedef bool ExprTest(const Expr *expr, void *context);
+typedef bool StmtTest(const Stmt *stmt, void *context);
+
+/// One level only, for rewrites that steer their own recursion.
+const Expr *ir_map_args(Arena *arena, const Expr *expr, ExprRewrite *rewrite, void *context);
+const Stmt *ir_map_children(Arena *arena, const Stmt *stmt, StmtRewrite *rewrite, void *context);
+
+/// Every statement, innermost first.
+const Stmt *ir_rewrite(Arena *arena, const Stmt *root, StmtRewrite *rewrite, void *context);
+/// Every operand of every statement, as a whole.
+const Stmt *ir_rewrite_operands(Arena *arena, const Stmt *root, ExprRewrite *rewrite,
+                                void *context);
+/// Every EXPR_LOAD, places that are written included.
+const Expr *ir_rewrite_loads(Arena *arena, const Expr *expr, ExprRewrite *rewrite, void *context);
+const Stmt *ir_rewrite_accesses(Arena *arena, const Stmt *root, ExprRewrite *rewrite,
+                                void *context);
+/// Puts `to`, which has the same rank, in the place of `from`.
+const Stmt *ir_replace_buffer(Arena *arena, const Stmt *root, const Buffer *from, const Buffer *to);
+
+typedef struct {
+    const Var *var;
+    const Expr *value;
+} Substitution;
+
+typedef VEC(Substitution) Substitutions;
+
+/// All at once: the values are not searched for the variables again.
+const Expr *ir_substitute(Arena *arena, const Expr *expr, const Substitutions *substitutions);
+const Expr *ir_substitute_var(Arena *arena, const Expr *expr, const Var *var, const Expr *value);
+const Stmt *ir_stmt_substitute(Arena *arena, const Stmt *stmt, const Substitutions *substitutions);
+const Stmt *ir_stmt_substitute_var(Arena *arena, const Stmt *stmt, const Var *var,
+                                   const Expr *value);
+
+/// The first that passes the test, outermost first, or NULL. A test that is never true visits all.
+const Stmt *ir_find(const Stmt *root, StmtTest *test, void *context);
+const Stmt *ir_find_op(const Stmt *root, Op op);
+const Expr *ir_find_load(const Expr *expr, ExprTest *test, void *context);
+const Expr *ir_find_load_in(const Expr *expr, Scope scope);
+
+typedef struct {
+    const Expr *place;
+    const Stmt *stmt;
+    bool writes;
+} Access;
+
+typedef VEC(Access) Accesses;
+typedef VEC(const Expr *) ExprList;
+
+/// In program order, a statement's reads before its writes.
+Accesses ir_accesses(Arena *arena, const Stmt *root);
+ExprList ir_loads(Arena *arena, const Expr *expr);
+/// The operands of a chain of `&&`; none for `true`.
+ExprList ir_conjuncts(Arena *arena, const Expr *condition);
+bool ir_stmt_uses(const Stmt *stmt, const Var *var);
+
+#endif

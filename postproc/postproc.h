@@ -1,0 +1,27 @@
+// The postprocessors: lowering passes and filters, bound to a target and run in order.
+#ifndef TUNE_POSTPROC_POSTPROC_H
+#define TUNE_POSTPROC_POSTPROC_H
+
+#include "ir/program.h"
+#include "target/target.h"
+
+typedef struct {
+    const Target *target;
+    size_t count; // Of the postprocessors that run.
+} Pipeline;
+
+/// Borrows the target; NULL is an error. With `last`, the pipeline ends after that postprocessor.
+tune_status postproc_bind(Pipeline *out, const Target *target, const char *last);
+
+/// Lowers `program` in place. On TUNE_ERR_REJECTED, `*rejected_by` is the postprocessor's name (a
+/// static string) and the error message its reason.
+tune_status postproc_run(const Pipeline *pipeline, Program *program, const char **rejected_by);
+
+typedef struct {
+    const char *name, *meaning;
+} PostprocInfo;
+
+/// NULL past the last.
+const PostprocInfo *postproc_at(size_t index);
+
+#endif

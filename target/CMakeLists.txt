@@ -1,0 +1,1 @@
+tune_add_folder(target USES tune_ir)

@@ -1,0 +1,57 @@
+// The GPUs that tune knows. Figures are from NVIDIA's data sheets and cuda_occupancy.h.
+#ifndef TUNE_TARGET_TARGET_H
+#define TUNE_TARGET_TARGET_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum {
+    WARP_THREADS = 32,
+    WARPGROUP_THREADS = 128,
+    MAX_BLOCK_THREADS = 1024,
+    MAX_THREAD_REGISTERS = 255,
+    SM_REGISTERS = 65536,
+    MAX_CLUSTER_BLOCKS = 8, // The portable limit.
+};
+
+/// Plain data; copy it freely.
+typedef struct {
+    const char *name; // What records are filed under: a GPU, or an architecture.
+    const char *gpu;  // The GPU whose figures these are, as TUNE_EMULATOR_GPU names it.
+    const char *arch; // As NVRTC takes it: "sm_90a".
+    int sm;           // The same as a number: 90.
+    int sm_count;
+    int shared_bytes_per_block, shared_bytes_per_sm;
+    int threads_per_sm, blocks_per_sm;
+    double l2_bytes;
+    double memory_bytes_per_s, l2_bytes_per_s;
+    double clock_hz;
+    double tensor_flops; // Dense, 16-bit operands into f32.
+    double f32_flops;
+} Target;
+
+/// By the name of a GPU or an architecture, in any letter case.
+tune_status target_find(Target *out, const char *name);
+/// For a device that the driver reports. One that is not in the table is filed under its
+/// architecture, with the figures of a GPU of that architecture scaled to `sm_count`.
+tune_status target_for_device(Target *out, const char *device_name, int major, int minor,
+                              int sm_count);
+/// The GPUs, then the architectures. False past the last.
+bool target_at(Target *out, size_t index);
+
+bool target_has_bf16(const Target *target);
+bool target_has_async_copy(const Target *target);
+/// TMA, mbarrier transactions, clusters and stmatrix.
+bool target_has_bulk_copy(const Target *target);
+/// wgmma and setmaxnreg, as tune uses them.
+bool target_has_warpgroups(const Target *target);
+
+/// How many blocks of this kind one SM holds at a time; 0 if not even one fits.
+int64_t target_resident_blocks(const Target *target, int64_t threads, int64_t shared_bytes,
+                               int64_t registers);
+/// The most registers per thread that leave room for `blocks` on an SM.
+int64_t target_register_limit(int64_t threads, int64_t blocks);
+
+#endif
