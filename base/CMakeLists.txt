@@ -1,1 +1,1 @@
-tune_add_folder(base USES m)
+tune_add_folder(base USES m ${CMAKE_DL_LIBS})

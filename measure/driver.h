@@ -1,0 +1,81 @@
+// The CUDA Driver API, loaded at run time. Call it as `driver->cuMemAlloc(...)`: the macros of
+// cuda.h rename members and symbols alike, so each gets the ABI that its declaration describes.
+#ifndef TUNE_MEASURE_DRIVER_H
+#define TUNE_MEASURE_DRIVER_H
+
+#include "base/arena.h"
+#include "base/symbols.h"
+#include "emulator/control.h"
+
+#include <cuda.h>
+
+#define SYSTEM_DRIVER "libcuda.so.1"
+
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuInit)                                                                                      \
+    X(cuGetErrorName)                                                                              \
+    X(cuDriverGetVersion)                                                                          \
+    X(cuDeviceGetCount)                                                                            \
+    X(cuDeviceGet)                                                                                 \
+    X(cuDeviceGetName)                                                                             \
+    X(cuDeviceGetAttribute)                                                                        \
+    X(cuDevicePrimaryCtxRetain)                                                                    \
+    X(cuDevicePrimaryCtxRelease)                                                                   \
+    X(cuCtxSetCurrent)                                                                             \
+    X(cuCtxSynchronize)                                                                            \
+    X(cuMemGetInfo)                                                                                \
+    X(cuMemAlloc)                                                                                  \
+    X(cuMemFree)                                                                                   \
+    X(cuMemcpyHtoD)                                                                                \
+    X(cuMemcpyDtoH)                                                                                \
+    X(cuMemcpyDtoDAsync)                                                                           \
+    X(cuMemsetD8Async)                                                                             \
+    X(cuModuleLoadData)                                                                            \
+    X(cuModuleUnload)                                                                              \
+    X(cuModuleGetFunction)                                                                         \
+    X(cuFuncSetAttribute)                                                                          \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)                                                 \
+    X(cuOccupancyMaxActiveClusters)                                                                \
+    X(cuTensorMapEncodeTiled)                                                                      \
+    X(cuLaunchKernelEx)                                                                            \
+    X(cuStreamCreate)                                                                              \
+    X(cuStreamDestroy)                                                                             \
+    X(cuStreamSynchronize)                                                                         \
+    X(cuStreamBeginCapture)                                                                        \
+    X(cuStreamEndCapture)                                                                          \
+    X(cuGraphInstantiateWithFlags)                                                                 \
+    X(cuGraphLaunch)                                                                               \
+    X(cuGraphExecDestroy)                                                                          \
+    X(cuGraphDestroy)                                                                              \
+    X(cuEventCreate)                                                                               \
+    X(cuEventDestroy)                                                                              \
+    X(cuEventRecord)                                                                               \
+    X(cuEventElapsedTime)
+
+typedef struct {
+    DRIVER_FUNCTIONS(SYMBOL_MEMBER)
+    const EmulatorControl *emulator; // NULL for a real driver.
+} Driver;
+
+/// Loads the library, for good, and calls cuInit. TUNE_ERR_UNAVAILABLE says why there is no GPU
+/// behind it: it is missing, too old, the toolkit's stub, or finds no device.
+tune_status driver_open(Driver *out, const char *path);
+
+/// Sets the error message: the call, the error's name and, from the emulator, the fault.
+void driver_explain(const Driver *driver, CUresult result, const char *call);
+
+static inline tune_status driver_status(const Driver *driver, CUresult result, const char *call) {
+    if (result == CUDA_SUCCESS)
+        return TUNE_OK;
+    driver_explain(driver, result, call);
+    return TUNE_ERR_DEVICE;
+}
+
+/// TRY(DRIVER_CALL(driver, cuMemAlloc, &address, bytes));
+#define DRIVER_CALL(driver, function, ...)                                                         \
+    driver_status(driver, (driver)->function(__VA_ARGS__), #function)
+
+/// The emulator's library: beside the running program, else where it was built. NULL if missing.
+const char *driver_emulator_path(Arena *arena);
+
+#endif

@@ -1,0 +1,26 @@
+// A compiled program, reduced to what it takes to launch it.
+#ifndef TUNE_MEASURE_EXECUTABLE_H
+#define TUNE_MEASURE_EXECUTABLE_H
+
+#include "codegen/nvrtc.h"
+#include "ir/program.h"
+#include "measure/layout.h"
+#include "workload/problem.h"
+
+typedef struct {
+    const Problem *problem; // Borrowed.
+    const Program *program; // Borrowed, and read only by a check. Without it, all blocks run.
+    Bytes cubin;
+    const char *ptx;
+    int tensor_count, launch_count;
+    const Layout *tensors; // As Program.tensors.
+    const Launch *launches;
+} Executable;
+
+/// Borrows all three.
+Executable executable_make(Arena *arena, const Problem *problem, const Program *program,
+                           const Image *image);
+/// Borrows only the problem, and has no `program`. Enough for timing.
+Executable executable_copy(Arena *arena, const Executable *executable);
+
+#endif

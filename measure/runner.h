@@ -1,0 +1,117 @@
+// Where executables are checked, run and timed. One thread uses a runner at a time.
+//
+// What a status says about the executable:
+//   TUNE_ERR_WRONG_RESULT  it disagreed with the reference, or wrote where it must not
+//   TUNE_ERR_DEVICE        it could not be launched, faulted, or did not end
+// No other status blames it. TUNE_ERR_UNAVAILABLE means that the problem does not fit the device's
+// memory or that no worker could be started. After any failure the runner can be used again.
+#ifndef TUNE_MEASURE_RUNNER_H
+#define TUNE_MEASURE_RUNNER_H
+
+#include "emulator/control.h"
+#include "measure/executable.h"
+
+/// Plain data.
+typedef struct {
+    bool emulated; // Then no time that the runner reads is a measurement.
+    char name[128];
+    int major, minor, sm_count;
+    int driver_version; // As in 13000.
+    int64_t memory_bytes, l2_bytes;
+    char why_emulated[256]; // Why no GPU is used, if one was looked for.
+} DeviceInfo;
+
+/// Zero is the default of every field.
+typedef struct {
+    /// Of the sampled blocks and outputs, and of the emulator's order of warps.
+    uint64_t seed;
+    /// The same problem's plainest schedule. On a GPU, every output of a problem too large for the
+    /// reference is compared with this one's. The emulator ignores it.
+    const Executable *plain;
+    /// The names of an output and of an input with the same layout, which then share one pointer.
+    const char *in_place_output, *in_place_input;
+} CheckOptions;
+
+typedef struct {
+    int64_t blocks_run, blocks_total; // Over all kernels. Only the emulator leaves some out.
+    int64_t outputs_compared;         // With the reference.
+    bool compared_with_plain;         // All of them.
+    EmulatorCounters counters;        // Of the blocks that ran; zero on a GPU.
+    char warnings[512];               // The emulator's.
+} CheckReport;
+
+/// The memory of one parameter, as layout_of describes it. A scalar is a tensor of one element.
+typedef struct {
+    void *data;
+    size_t bytes;
+} HostTensor;
+
+typedef struct {
+    const Executable *const *executables; // Of one problem; at least one.
+    int count;
+    /// Adds cuBLASLt as a last contestant. TUNE_ERR_UNAVAILABLE if that cannot be loaded, or the
+    /// problem is not a plain product.
+    bool with_library;
+    bool warm_cache; // Every launch uses the same buffers.
+    int rounds;      // In each, every contestant gives one reading.
+    /// How long one reading should take; it has as many launches, in one graph, as that needs.
+    /// With 0 it is a single launch, whose time includes a few microseconds of the host's.
+    double span_us;
+} TimingRequest;
+
+typedef enum {
+    CACHE_WARM,
+    CACHE_ROTATED, // Launches take turns on sets of buffers that together overflow L2.
+    CACHE_FLUSHED, // Too small for that: each launch of a graph has its own, after a flush of L2.
+} CacheMode;
+
+typedef struct {
+    double time_us;   // Of one run of the executable.
+    int64_t launches; // The runs that it is the mean of.
+    CacheMode cache;
+} Reading;
+
+typedef struct Runner Runner;
+struct Runner {
+    Target target;
+    DeviceInfo device;
+    /// Fills the report as far as the check came, also when it fails.
+    tune_status (*check)(Runner *runner, CheckReport *out, const Executable *executable,
+                         const CheckOptions *options);
+    /// Runs every block. There is one tensor for each of the problem's parameters: inputs are read,
+    /// and outputs overwritten but for their rows' padding.
+    tune_status (*run)(Runner *runner, const Executable *executable, const HostTensor *tensors);
+    /// Times on normal random data, after a warm-up; measure/timer.h draws the conclusions.
+    /// `out[round * contestants + contestant]`.
+    tune_status (*time)(Runner *runner, Reading *out, const TimingRequest *request);
+    void (*close)(Runner *runner);
+};
+
+typedef enum {
+    DEVICE_AUTO, // A GPU of the target's architecture if there is one, else the emulator.
+    DEVICE_EMULATOR,
+    /// The emulator, treated as a GPU is: all blocks run, and outputs are compared on the device.
+    DEVICE_REHEARSAL,
+} DeviceChoice;
+
+/// Zero is the default of every field.
+typedef struct {
+    const Target *target; // NULL: that of the first GPU, or without one an emulated H100.
+    DeviceChoice device;
+    int timeout_ms; // For one run of an executable. By default it grows with the problem.
+    /// Asked a few times a second during a call, which then fails with TUNE_ERR_INTERRUPTED.
+    bool (*cancelled)(void *context);
+    void *context;
+} RunnerOptions;
+
+/// A runner whose work is done by a `tune-worker` process, which is replaced after a fault or a
+/// hang and ends with the caller's. `*out` is NULL on failure.
+tune_status runner_open(Runner **out, const RunnerOptions *options);
+
+/// Accepts NULL.
+static inline void runner_close(Runner *runner) {
+    if (runner)
+        runner->close(runner);
+}
+
+#endif
