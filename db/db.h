@@ -1,0 +1,78 @@
+// The records of every trial, in one SQLite file. docs/database.md describes the format.
+// Several processes may use one file at once; one handle serves one thread at a time.
+// Every error names the file, and leaves it as it was.
+#ifndef TUNE_DB_DB_H
+#define TUNE_DB_DB_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+#include <stdbool.h>
+
+typedef struct Database Database;
+
+/// What records are filed under: `definition`, `shape`, `dynamic` and `target`.
+typedef struct {
+    const char *definition;
+    const char *shape;   // "M=512,N=4096": every size, as declared.
+    const char *dynamic; // The sizes that the kernel takes at launch, or NULL for none.
+    const char *target;
+    const char *workload; // A name for people.
+    double flops, bytes;  // The arithmetic, and the memory traffic that no kernel can avoid.
+} RecordKey;
+
+#define SOURCE_MEASURED "measured"
+#define SOURCE_ESTIMATED "estimated"
+
+/// One trial. Under a key, `source`, `device` and `schedule` tell it from the others.
+/// What does not apply or is not known is NULL or 0.
+typedef struct {
+    const char *source;
+    const char *device; // "" for an estimate.
+    const char *schedule;
+    const char *answers; // What the rules were told, as "name=value name=value".
+    double time_us;
+    double estimate_us;
+    const char *timing;     // How it was measured, as in "cold L2, rotating buffers, graph".
+    bool confirmed;         // Among the leaders when they were last timed side by side.
+    const char *checked_on; // "gpu", "cpu" or "emulator", once it matched the reference.
+    const char *failure, *reason;
+    int64_t registers, shared_bytes; // Known once it was compiled.
+    const char *tune_version, *compiler_version, *driver_version;
+    const char *recorded_at; // UTC, in ISO 8601. Set by the database.
+} Record;
+
+typedef enum {
+    DB_READ,   // Never changes the records; a missing file is TUNE_ERR_NOT_FOUND.
+    DB_UPDATE, // Creates the file if need be.
+} DbAccess;
+
+/// A NULL path keeps the records in memory.
+tune_status db_open(Database **out, const char *path, DbAccess access);
+/// Accepts NULL.
+void db_close(Database *db);
+
+/// Stores all of the records or none. One that is there already is replaced, except that a failure
+/// is final, and that a record with neither a check nor a failure replaces nothing. If the first is
+/// confirmed, the key's other records of its device cease to be.
+tune_status db_store(Database *db, const RecordKey *key, const Record *records, int count);
+
+/// The best checked record, or TUNE_ERR_NOT_FOUND. Measurements come before estimates, and
+/// confirmed ones before the rest. An estimate whose schedule failed on a device is passed over.
+/// With `device`, the measurements of other devices are too.
+tune_status db_best(Record *out, Arena *arena, Database *db, const RecordKey *key,
+                    const char *device);
+
+/// What a visitor is given lasts until it returns. Any status but TUNE_OK ends the walk.
+typedef tune_status (*RecordVisitor)(void *context, const Record *record);
+typedef tune_status (*KeyVisitor)(void *context, const RecordKey *key, int64_t trials);
+
+/// Oldest first.
+tune_status db_each_record(Database *db, const RecordKey *key, const char *source,
+                           const char *device, RecordVisitor visit, void *context);
+/// In the order of workload, shape and target.
+tune_status db_each_key(Database *db, KeyVisitor visit, void *context);
+
+Record record_copy(Arena *arena, const Record *record);
+
+#endif
