@@ -1,0 +1,97 @@
+#include "search/population.h"
+
+#include <string.h>
+
+typedef struct Niche {
+    uint64_t answer; // A hash of the question and the value.
+    const Member *best;
+} Niche;
+
+enum { TOURNAMENT = 2 };
+static const double CROSSOVER_CHANCE = 0.3;
+static const double NEIGHBOUR_CHANCE = 0.6;
+
+static Niche *niche_for(Population *population, const Answer *answer) {
+    uint64_t key =
+        hash_mix(hash_bytes(answer->name, strlen(answer->name)), (uint64_t)answer->value);
+    for (int i = 0; i < population->niches.count; i++)
+        if (population->niches.items[i].answer == key)
+            return &population->niches.items[i];
+    VEC_PUSH(population->arena, &population->niches, (Niche){.answer = key});
+    return &population->niches.items[population->niches.count - 1];
+}
+
+void population_offer(Population *population, const Candidate *candidate, double cost) {
+    Member *member = NULL;
+    for (int i = 0; i < candidate->answers.count; i++) {
+        Niche *niche = niche_for(population, &candidate->answers.items[i]);
+        if (niche->best && niche->best->cost <= cost)
+            continue;
+        if (!member) {
+            member = ARENA_NEW(population->arena, Member, *candidate, cost);
+            member->candidate.answers = answers_copy(population->arena, &candidate->answers);
+        }
+        niche->best = member;
+    }
+}
+
+// The leader holds a niche for each of its answers, which favours it even before the tournament.
+static const Member *select_parent(const Population *population, Rng *rng) {
+    const Member *winner = NULL;
+    for (int i = 0; i < TOURNAMENT; i++) {
+        const Member *rival =
+            population->niches.items[rng_below(rng, population->niches.count)].best;
+        if (!winner || rival->cost < winner->cost)
+            winner = rival;
+    }
+    return winner;
+}
+
+// The mate also answers the questions that the child is asked and its first parent was not.
+static void cross(Answers *child, Arena *arena, const Answers *mate, Rng *rng, double share) {
+    for (int i = 0; i < mate->count; i++) {
+        const Answer *own = answers_find(child, mate->items[i].name);
+        if (!own)
+            VEC_PUSH(arena, child, mate->items[i]);
+        else if (rng_uniform(rng) < share)
+            child->items[own - child->items] = mate->items[i];
+    }
+}
+
+static void change_answer(Answer *answer, Rng *rng) {
+    int64_t count = answer->option_count, index = 0;
+    while (answer->options[index] != answer->value)
+        index++;
+    if (rng_uniform(rng) >= NEIGHBOUR_CHANCE)
+        index = (index + 1 + rng_below(rng, count - 1)) % count;
+    else if (index == 0 || (index < count - 1 && rng_below(rng, 2)))
+        index++;
+    else
+        index--;
+    answer->value = answer->options[index];
+}
+
+// Changes one of the first `count` answers, if any had a choice.
+static void mutate(Answers *child, int count, Rng *rng) {
+    Answer *chosen = NULL;
+    for (int i = 0, open = 0; i < count; i++)
+        if (child->items[i].option_count > 1 && rng_below(rng, ++open) == 0)
+            chosen = &child->items[i];
+    if (chosen)
+        change_answer(chosen, rng);
+}
+
+Answers population_breed(const Member **parent, Arena *arena, const Population *population,
+                         Rng *rng, double boldness) {
+    *parent = select_parent(population, rng);
+    const Answers *inherited = &(*parent)->candidate.answers;
+    Answers child = answers_copy(arena, inherited);
+    bool crosses = rng_uniform(rng) < CROSSOVER_CHANCE;
+    cross(&child, arena, &select_parent(population, rng)->candidate.answers, rng,
+          crosses ? 0.5 : 0);
+    if (!crosses)
+        mutate(&child, inherited->count, rng);
+    while (rng_uniform(rng) < boldness)
+        mutate(&child, inherited->count, rng);
+    return child;
+}

@@ -1,0 +1,28 @@
+// The parents of an evolution: for every answer to every question, the cheapest candidate that gave
+// it. So a choice that pays only once the others suit it stays alive until they do, and variants
+// of the leader that cost the same cannot crowd it out.
+#ifndef TUNE_SEARCH_POPULATION_H
+#define TUNE_SEARCH_POPULATION_H
+
+#include "base/rng.h"
+#include "search/strategy.h"
+
+typedef struct {
+    Candidate candidate;
+    double cost;
+} Member;
+
+/// Start one as `Population population = {.arena = arena}`.
+typedef struct {
+    Arena *arena;
+    VEC(struct Niche) niches;
+} Population;
+
+void population_offer(Population *population, const Candidate *candidate, double cost);
+
+/// The answers of a child of a population that is not empty, to give to a sampler; they may be
+/// incomplete. `boldness`, from 0 to 1, is the chance of each change after the first.
+Answers population_breed(const Member **parent, Arena *arena, const Population *population,
+                         Rng *rng, double boldness);
+
+#endif
