@@ -1,0 +1,46 @@
+// Exact conversions between doubles and the bits of every type. A double holds any value of any
+// type, but for indices beyond 2^53.
+#ifndef TUNE_IR_NUMBER_H
+#define TUNE_IR_NUMBER_H
+
+#include "base/arena.h"
+#include "ir/type.h"
+
+typedef enum { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP } Rounding;
+
+typedef struct {
+    int precision;    // Significant bits, the hidden one included; of the magnitude for integers.
+    int min_exponent; // Of the smallest normal number.
+    double lowest, largest; // Finite.
+    bool saturates;         // e2m1, e4m3 and e5m2: the types that have casts and no arithmetic.
+} NumberFormat;
+
+const NumberFormat *number_format(Type type);
+
+/// The value that a cast to `type` gives, had it this rounding; ties go to even. Integers, and the
+/// types that saturate, stop at their ends. NaN becomes 0 in an integer and 6 in e2m1.
+double number_round(Type type, double value, Rounding rounding);
+/// Whether the type has this very value.
+bool number_fits(Type type, double value);
+/// Whether every value of `from` is one of `to`.
+bool number_widens(Type from, Type to);
+/// The low bits of `value`, as an integer of the type.
+int64_t number_wrap(Type type, int64_t value);
+
+/// Rounds to nearest first.
+uint64_t number_encode(Type type, double value);
+double number_decode(Type type, uint64_t bits);
+
+/// Element `index` of little-endian memory at any alignment; e2m1 has its low nibble first.
+uint64_t number_get_bits(Type type, const void *memory, int64_t index);
+void number_set_bits(Type type, void *memory, int64_t index, uint64_t bits);
+double number_get(Type type, const void *memory, int64_t index);
+void number_set(Type type, void *memory, int64_t index, double value);
+
+/// The shortest decimal that reads back as this value of a float type, in any locale: "0.1", "3",
+/// "1e-06", "inf", "nan".
+const char *number_print(Arena *arena, Type type, double value);
+/// Reads all of `text`, which is digits with perhaps a point and an exponent, in any locale.
+double number_parse(Arena *arena, const char *text);
+
+#endif

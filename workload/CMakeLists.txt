@@ -1,0 +1,1 @@
+tune_add_folder(workload USES tune_ir tune_target PkgConfig::jansson)

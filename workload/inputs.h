@@ -1,0 +1,26 @@
+// Generated inputs. Every element is a pure function of the seed, its tensor and its place, so any
+// part of a tensor of any size can be made on demand, by any thread.
+#ifndef TUNE_WORKLOAD_INPUTS_H
+#define TUNE_WORKLOAD_INPUTS_H
+
+#include "workload/problem.h"
+
+typedef enum {
+    INPUTS_FOR_CHECKING, // Small integers times a power of two, so that sums are exact.
+    INPUTS_FOR_TIMING,   // Normally distributed.
+} InputKind;
+
+/// Immutable; borrows the problem.
+typedef struct Inputs Inputs;
+
+const Inputs *inputs_new(Arena *arena, const Problem *problem, InputKind kind, uint64_t seed);
+
+/// Writes `bytes` of the memory of the input `parameter` (an index in Problem.parameters), from
+/// `first_byte` on. Both are multiples of the element's size. A scalar is a tensor of one element.
+/// The gaps that a pitch leaves get bytes of 0xFF, a NaN in the types that have one.
+void inputs_fill(const Inputs *inputs, int parameter, int64_t first_byte, int64_t bytes, void *out);
+
+/// The value of the element that lies `offset` elements into the input's memory.
+double inputs_value(const Inputs *inputs, int parameter, int64_t offset);
+
+#endif

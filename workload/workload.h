@@ -1,0 +1,40 @@
+// Workloads: read from text, then bound to sizes. docs/workloads.md describes the language.
+#ifndef TUNE_WORKLOAD_WORKLOAD_H
+#define TUNE_WORKLOAD_WORKLOAD_H
+
+#include "base/error.h"
+#include "base/file.h"
+#include "workload/problem.h"
+
+/// Immutable, and valid as long as its arena.
+typedef struct Workload Workload;
+
+/// Checks syntax, names and types; what depends on sizes waits for workload_bind. `name` is for
+/// people, and `origin` stands before line and column in errors.
+tune_status workload_parse(const Workload **out, Arena *arena, const char *name, const char *origin,
+                           Bytes source);
+/// A built-in by its name, else a file, which is named after its stem.
+tune_status workload_load(const Workload **out, Arena *arena, const char *name_or_path);
+
+const char *workload_name(const Workload *workload);
+/// What Problem.definition will be. It has no default sizes, so binding it takes all of them.
+const char *workload_definition(const Workload *workload);
+
+/// `shape` is "M=512,N=4096", "512x4096x4096", or NULL for the defaults. A bad shape, one that a
+/// `require` refuses included, is TUNE_ERR_ARGUMENT. The problem borrows from the workload.
+tune_status workload_bind(const Problem **out, Arena *arena, const Workload *workload,
+                          const char *shape);
+
+/// As "M=512,N=4096,K=4096", which workload_bind reads.
+const char *problem_shape(Arena *arena, const Problem *problem);
+
+typedef struct {
+    const char *name;
+    const char *summary; // One line.
+    const char *source;
+} Builtin;
+
+/// In the order of their names; false past the last.
+bool workload_builtin_at(Builtin *out, Arena *arena, size_t index);
+
+#endif
