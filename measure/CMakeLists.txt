@@ -1,2 +1,14 @@
-tune_add_folder(measure USES tune_codegen tune_cuda_headers Threads::Threads)
+# tune_measure is the caller's side, and tune_device the worker's.
+file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} worker/*.c)
+tune_add_folder(measure USES tune_codegen tune_workload tune_cuda_headers Threads::Threads
+                EXCEPT ${worker_sources})
 target_compile_definitions(tune_measure PRIVATE TUNE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+list(REMOVE_ITEM worker_sources worker/main.c)
+add_library(tune_device STATIC ${worker_sources})
+target_link_libraries(tune_device PUBLIC tune_measure)
+target_compile_definitions(tune_device PRIVATE TUNE_NVRTC_DIR="${TUNE_NVRTC_DIR}")
+
+add_executable(tune-worker EXCLUDE_FROM_ALL worker/main.c)
+target_link_libraries(tune-worker PRIVATE tune_device)
+set_target_properties(tune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

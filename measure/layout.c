@@ -23,6 +23,13 @@ static int64_t stored_extent(const Layout *layout, int dim) {
     return dim == layout->rank - 1 ? layout->pitch : layout->extents[dim];
 }
 
+int64_t layout_elements(const Layout *layout) {
+    int64_t elements = 1;
+    for (int dim = 0; dim < layout->rank; dim++)
+        elements *= stored_extent(layout, dim);
+    return elements;
+}
+
 int64_t layout_offset(const Layout *layout, const int64_t *index) {
     int64_t offset = 0;
     for (int dim = 0; dim < layout->rank; dim++)

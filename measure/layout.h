@@ -15,6 +15,8 @@ typedef struct {
 } Layout;
 
 Layout layout_of(const Buffer *buffer);
+/// With the padding.
+int64_t layout_elements(const Layout *layout);
 /// In elements from the start.
 int64_t layout_offset(const Layout *layout, const int64_t *index);
 /// The inverse. For an offset in a row's padding, the last index is beyond its extent.

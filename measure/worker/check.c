@@ -1,0 +1,129 @@
+#include "measure/worker/check.h"
+
+#include "ir/number.h"
+#include "measure/worker/host_check.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static void reset_emulator(const Device *device, uint64_t seed) {
+    const EmulatorControl *emulator = device->driver.emulator;
+    if (!emulator)
+        return;
+    emulator->reset();
+    emulator->configure(&(EmulatorOptions){.seed = seed, .strict_proxy_fence = true});
+}
+
+static void report_run(const Judge *judge, const Launcher *launcher) {
+    CheckReport *report = judge->report;
+    for (int k = 0; k < judge->executable->launch_count; k++) {
+        int64_t blocks = launcher_blocks(launcher, k, judge->plan);
+        int64_t chosen = judge->plan->launches.items[k].block_count;
+        report->blocks_total += blocks;
+        report->blocks_run += judge->plan->settings.partial
+                                  ? chosen * judge->executable->launches[k].cluster
+                                  : blocks;
+    }
+    const Device *device = judge->scratch->device;
+    if (device->acts_as_gpu)
+        return;
+    device->driver.emulator->read_counters(&report->counters);
+    snprintf(report->warnings, sizeof report->warnings, "%s", device->driver.emulator->warnings());
+}
+
+// In a type with no NaN, poison could be the right answer, and hide an element that is not written.
+static bool poison_is_ambiguous(const Judge *judge) {
+    for (int i = 0; i < judge->executable->tensor_count; i++) {
+        const Layout *layout = &judge->executable->tensors[i];
+        if (layout->role == ROLE_OUTPUT &&
+            !isnan(number_decode(layout->type, judge_poison_bits(judge, layout->type))))
+            return judge->plan->settings.in_place_output < 0;
+    }
+    return false;
+}
+
+// `baseline` is NULL for a check through the host.
+static tune_status check_once(Judge *judge, Baseline *baseline, const Launcher *launcher) {
+    *judge->report = (CheckReport){0};
+    reset_emulator(judge->scratch->device, judge->plan->settings.seed);
+    tune_status status =
+        baseline ? device_check(judge, baseline, launcher) : host_check(judge, launcher);
+    report_run(judge, launcher);
+    return status;
+}
+
+static tune_status make_arguments(Judge *judge, const Baseline *baseline) {
+    const Executable *executable = judge->executable;
+    const Problem *problem = executable->problem;
+    if (baseline)
+        memcpy(judge->arguments, baseline->parameters,
+               sizeof(Argument) * (size_t)problem->parameters.count);
+    else
+        TRY(tensors_allocate_parameters(judge->arguments, judge->scratch, problem));
+    for (int i = 0; i < problem->parameters.count; i++)
+        if (executable->tensors[i].role == ROLE_SCALAR)
+            judge->arguments[i] = tensor_scalar(judge->inputs, i, &executable->tensors[i]);
+    const CheckSettings *settings = &judge->plan->settings;
+    if (settings->in_place_output >= 0)
+        judge->arguments[settings->in_place_input] = judge->arguments[settings->in_place_output];
+    return tensors_allocate_workspace(judge->arguments, judge->scratch, executable);
+}
+
+tune_status check_executable(CheckReport *out, Baseline *baseline, DeviceArena *scratch,
+                             const Executable *executable, const Executable *plain,
+                             const CheckPlan *plan) {
+    const Problem *problem = executable->problem;
+    uint64_t seed = plan->settings.seed;
+    // A rehearsal is there to try the GPU's way, on problems small enough to emulate.
+    const Device *device = scratch->device;
+    if (device->acts_as_gpu && (device->info.emulated || !problem_is_small(problem)))
+        TRY(baseline_prepare(baseline, scratch, problem, plain));
+    else
+        baseline = NULL;
+    const Inputs *inputs =
+        baseline ? baseline->inputs : inputs_new(scratch->host, problem, INPUTS_FOR_CHECKING, seed);
+    Judge judge = {.scratch = scratch,
+                   .executable = executable,
+                   .plan = plan,
+                   .inputs = inputs,
+                   .reference = reference_new(scratch->host, problem, inputs),
+                   .arguments = ARENA_ARRAY(scratch->host, Argument, executable->tensor_count),
+                   .poison = POISON,
+                   .rng = {seed},
+                   .report = out};
+    Launcher launcher;
+    TRY(make_arguments(&judge, baseline));
+    TRY(launcher_load(&launcher, scratch, executable));
+    TRY(check_once(&judge, baseline, &launcher));
+    if (!poison_is_ambiguous(&judge))
+        return TUNE_OK;
+    judge.poison = 0;
+    return check_once(&judge, baseline, &launcher);
+}
+
+tune_status run_executable(DeviceArena *scratch, const Executable *executable,
+                           const HostTensor *tensors) {
+    const Device *device = scratch->device;
+    int count = executable->problem->parameters.count;
+    Argument *arguments = ARENA_ARRAY(scratch->host, Argument, executable->tensor_count);
+    TRY(tensors_allocate_parameters(arguments, scratch, executable->problem));
+    TRY(tensors_allocate_workspace(arguments, scratch, executable));
+    for (int i = 0; i < count; i++) {
+        if (executable->tensors[i].role == ROLE_SCALAR)
+            memcpy(&arguments[i], tensors[i].data, tensors[i].bytes);
+        else
+            TRY(device_upload(device, arguments[i], tensors[i].data, (int64_t)tensors[i].bytes));
+    }
+    Launcher launcher;
+    TRY(launcher_load(&launcher, scratch, executable));
+    reset_emulator(device, 0);
+    TRY(launcher_run(&launcher, arguments, NULL));
+    for (int i = 0; i < count; i++) {
+        if (executable->tensors[i].role != ROLE_OUTPUT)
+            continue;
+        TRY(tensor_verify_guards(scratch, arguments[i], &executable->tensors[i]));
+        TRY(device_download(device, tensors[i].data, arguments[i], (int64_t)tensors[i].bytes));
+    }
+    return TUNE_OK;
+}

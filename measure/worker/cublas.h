@@ -1,0 +1,20 @@
+// cuBLASLt as a contestant, loaded at run time.
+#ifndef TUNE_MEASURE_WORKER_CUBLAS_H
+#define TUNE_MEASURE_WORKER_CUBLAS_H
+
+#include "measure/worker/cublas_abi.h"
+#include "measure/worker/stopwatch.h"
+
+/// Zero until its first use. It keeps the descriptors of the latest product.
+typedef struct {
+    LtFunctions functions;
+    void *handle, *operation, *preference;
+    void *layouts[3]; // Of its first operand, its second, and the result.
+} Cublas;
+
+/// The fastest of the algorithms that the library suggests for the stopwatch's problem, given a
+/// workspace and made to sum in f32. Valid until the next call.
+tune_status cublas_contestant(Contestant *out, Cublas *cublas, const Stopwatch *stopwatch,
+                              DeviceArena *scratch, bool warm_cache);
+
+#endif

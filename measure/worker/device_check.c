@@ -1,0 +1,186 @@
+#include "measure/worker/device_check.h"
+
+#include <string.h>
+
+enum {
+    MANY_SAMPLES = 1024, // For the plain schedule, and for candidates when there is none.
+    FEW_SAMPLES = 16,
+    SAMPLE_WORK = 20000000,
+    PLAIN_TIMEOUTS = 10,
+};
+
+static tune_status digest_tensor(uint64_t *out, const Baseline *baseline, Argument address,
+                                 const Layout *layout) {
+    int64_t guard = tensor_guard_bytes(baseline->arena.device, layout);
+    return survey_digest(out, &baseline->survey, address - (Argument)guard,
+                         layout->bytes + 2 * guard);
+}
+
+static tune_status fill_inputs(Baseline *baseline, const Problem *problem) {
+    Arena *arena = baseline->arena.host;
+    int count = problem->parameters.count;
+    baseline->inputs = inputs_new(arena, problem, INPUTS_FOR_CHECKING, 0);
+    baseline->parameters = ARENA_ARRAY(arena, Argument, count);
+    baseline->digests = ARENA_ARRAY(arena, uint64_t, count);
+    baseline->tolerances = ARENA_ARRAY(arena, Tolerance, count);
+    TRY(tensors_allocate_parameters(baseline->parameters, &baseline->arena, problem));
+    TRY(survey_open(&baseline->survey, &baseline->arena));
+    for (int i = 0; i < count; i++) {
+        Layout layout = layout_of(problem->parameters.items[i]);
+        if (layout.role == ROLE_SCALAR)
+            baseline->parameters[i] = tensor_scalar(baseline->inputs, i, &layout);
+        if (layout.role != ROLE_INPUT)
+            continue;
+        TRY(tensor_generate(baseline->arena.device, baseline->parameters[i], baseline->inputs, i,
+                            layout.bytes));
+        TRY(digest_tensor(&baseline->digests[i], baseline, baseline->parameters[i], &layout));
+    }
+    baseline->problem = problem;
+    return TUNE_OK;
+}
+
+// Poisons the first `count` tensors, but for the inputs.
+static tune_status reset_results(const Judge *judge, const Baseline *baseline, int count) {
+    const Device *device = judge->scratch->device;
+    const CheckSettings *settings = &judge->plan->settings;
+    for (int i = 0; i < count; i++) {
+        const Layout *layout = &judge->executable->tensors[i];
+        if (i == settings->in_place_output)
+            TRY(device_copy(device, judge->arguments[i],
+                            baseline->parameters[settings->in_place_input], layout->bytes));
+        else if (layout->role == ROLE_OUTPUT || layout->role == ROLE_TEMPORARY)
+            TRY(device_fill(device, judge->arguments[i], judge->poison, layout->bytes));
+    }
+    return TUNE_OK;
+}
+
+static tune_status verify_inputs(const Judge *judge, const Baseline *baseline) {
+    for (int i = 0; i < baseline->problem->parameters.count; i++) {
+        const Layout *layout = &judge->executable->tensors[i];
+        uint64_t digest = 0;
+        if (layout->role == ROLE_INPUT)
+            TRY(digest_tensor(&digest, baseline, baseline->parameters[i], layout));
+        if (digest != baseline->digests[i])
+            return error_set(TUNE_ERR_WRONG_RESULT, "overwrote its input %s", layout->name);
+    }
+    return TUNE_OK;
+}
+
+// Without a plain schedule's output, one is held against itself, which still shows NaN and padding.
+static tune_status judge_output(Judge *judge, Baseline *baseline, int output) {
+    const Layout *layout = &judge->executable->tensors[output];
+    Region whole = {output, true, true, layout_whole(layout)};
+    TRY(judge_samples(judge, &whole, baseline->plain ? FEW_SAMPLES : MANY_SAMPLES, SAMPLE_WORK));
+    if (!baseline->plain)
+        baseline->tolerances[output] = reference_tolerance(judge->reference, output);
+    Suspects suspects;
+    TRY(survey_find_suspects(&suspects, &baseline->survey, layout, judge->arguments[output],
+                             baseline->plain ? baseline->plain[output] : judge->arguments[output],
+                             baseline->tolerances[output], judge_poison_bits(judge, layout->type)));
+    for (int i = 0; i < suspects.count; i++)
+        TRY(judge_element(judge, output, suspects.offsets[i], true));
+    return TUNE_OK;
+}
+
+static tune_status judge_run(Judge *judge, Baseline *baseline) {
+    TRY(judge_guards(judge));
+    TRY(verify_inputs(judge, baseline));
+    for (int i = 0; i < baseline->problem->parameters.count; i++)
+        if (judge->executable->tensors[i].role == ROLE_OUTPUT)
+            TRY(judge_output(judge, baseline, i));
+    return TUNE_OK;
+}
+
+static tune_status digest_outputs(uint64_t *out, const Judge *judge, const Baseline *baseline) {
+    *out = 0;
+    for (int i = 0; i < baseline->problem->parameters.count; i++) {
+        const Layout *layout = &judge->executable->tensors[i];
+        uint64_t digest = 0;
+        if (layout->role == ROLE_OUTPUT)
+            TRY(digest_tensor(&digest, baseline, judge->arguments[i], layout));
+        *out = hash_mix(*out, digest);
+    }
+    return TUNE_OK;
+}
+
+// On the workspace that the first run left behind. A race seldom goes the same way twice.
+static tune_status verify_repeatable(Judge *judge, Baseline *baseline, const Launcher *launcher) {
+    uint64_t first, second;
+    TRY(digest_outputs(&first, judge, baseline));
+    TRY(reset_results(judge, baseline, baseline->problem->parameters.count));
+    TRY(launcher_run(launcher, judge->arguments, judge->plan));
+    TRY(digest_outputs(&second, judge, baseline));
+    return first == second ? TUNE_OK
+                           : error_set(TUNE_ERR_WRONG_RESULT,
+                                       "two launches on the same inputs gave different bits");
+}
+
+tune_status device_check(Judge *judge, Baseline *baseline, const Launcher *launcher) {
+    judge->report->compared_with_plain = baseline->plain != NULL;
+    TRY(reset_results(judge, baseline, judge->executable->tensor_count));
+    TRY(launcher_run(launcher, judge->arguments, judge->plan));
+    TRY(judge_run(judge, baseline));
+    return verify_repeatable(judge, baseline, launcher);
+}
+
+// Its outputs are kept only if they pass as a candidate's would without them.
+static tune_status run_plain(Baseline *baseline, DeviceArena *scratch, const Executable *plain) {
+    const Device *device = scratch->device;
+    int count = baseline->problem->parameters.count;
+    Judge judge = {
+        .scratch = scratch,
+        .executable = plain,
+        .plan = &(CheckPlan){.settings = {.in_place_output = -1, .in_place_input = -1}},
+        .inputs = baseline->inputs,
+        .reference = reference_new(scratch->host, baseline->problem, baseline->inputs),
+        .arguments = ARENA_ARRAY(baseline->arena.host, Argument, plain->tensor_count),
+        .poison = POISON,
+        .report = &(CheckReport){0},
+    };
+    memcpy(judge.arguments, baseline->parameters, sizeof(Argument) * (size_t)count);
+    for (int i = 0; i < count; i++)
+        if (plain->tensors[i].role == ROLE_OUTPUT)
+            TRY(tensor_allocate(&judge.arguments[i], &baseline->arena, &plain->tensors[i]));
+    Launcher launcher;
+    TRY(launcher_load(&launcher, scratch, plain));
+    TRY(tensors_allocate_workspace(judge.arguments, scratch, plain));
+    TRY(reset_results(&judge, baseline, plain->tensor_count));
+    device_set_deadline(device, PLAIN_TIMEOUTS * device_timeout_ms(device, baseline->problem),
+                        TUNE_ERR_UNAVAILABLE, "the plain schedule, which checks compare with,");
+    TRY(launcher_enqueue(&launcher, judge.arguments, NULL));
+    TRY(device_finish(device));
+    TRY(judge_run(&judge, baseline));
+    baseline->plain = judge.arguments;
+    return TUNE_OK;
+}
+
+static bool has_room_for(Device *device, const Executable *plain) {
+    int64_t bytes = 0;
+    for (int i = 0; i < plain->tensor_count; i++)
+        if (plain->tensors[i].role != ROLE_INPUT)
+            bytes += plain->tensors[i].bytes + 2 * tensor_guard_bytes(device, &plain->tensors[i]);
+    return device_require_memory(device, bytes, TUNE_ERR_UNAVAILABLE, "it") == TUNE_OK;
+}
+
+tune_status baseline_prepare(Baseline *baseline, DeviceArena *scratch, const Problem *problem,
+                             const Executable *plain) {
+    if (baseline->problem != problem) {
+        baseline_release(baseline);
+        TRY(fill_inputs(baseline, problem));
+    }
+    if (!plain || baseline->plain || !has_room_for(scratch->device, plain))
+        return TUNE_OK;
+    DeviceArena workspace = device_arena_new(scratch->device);
+    tune_status status = run_plain(baseline, &workspace, plain);
+    device_arena_free(&workspace);
+    if (status != TUNE_OK)
+        return error_set(TUNE_ERR_UNAVAILABLE,
+                         "the plain schedule, which checks compare with, failed: %s",
+                         error_message());
+    return TUNE_OK;
+}
+
+void baseline_release(Baseline *baseline) {
+    device_arena_reset(&baseline->arena);
+    *baseline = (Baseline){.arena = baseline->arena};
+}

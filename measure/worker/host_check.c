@@ -1,0 +1,174 @@
+#include "measure/worker/host_check.h"
+
+#include "ir/number.h"
+#include "measure/work.h"
+
+#include <math.h>
+#include <string.h>
+
+// In terms of the reference, which takes some 20 ns for one.
+enum { SMALL_WORK = 40000000, SAMPLE_WORK = 10000000 };
+
+bool problem_is_small(const Problem *problem) {
+    return problem_work(problem) <= SMALL_WORK;
+}
+
+// A contiguous piece of a region. A row that reaches the tensor's edge includes its padding.
+typedef struct {
+    int64_t first, count;      // Elements.
+    int64_t first_byte, bytes; // Rounded outward, where elements share a byte.
+} Span;
+
+typedef struct {
+    const Layout *layout;
+    const Box *box;
+    int dim; // The outermost one within a span.
+    int64_t index[MAX_RANK];
+    bool done;
+} SpanCursor;
+
+static SpanCursor spans_of(const Judge *judge, const Region *region) {
+    const Layout *layout = &judge->executable->tensors[region->tensor];
+    SpanCursor cursor = {layout, &region->box, layout->rank - 1};
+    memcpy(cursor.index, region->box.lo, sizeof cursor.index);
+    while (cursor.dim > 0 && region->box.lo[cursor.dim] == 0 &&
+           region->box.hi[cursor.dim] == layout->extents[cursor.dim] - 1)
+        cursor.dim--;
+    return cursor;
+}
+
+static bool next_span(Span *out, SpanCursor *cursor) {
+    if (cursor->done)
+        return false;
+    const Layout *layout = cursor->layout;
+    int64_t last[MAX_RANK] = {0}, bits = type_bits(layout->type);
+    for (int dim = 0; dim < layout->rank; dim++)
+        last[dim] = dim < cursor->dim ? cursor->index[dim] : cursor->box->hi[dim];
+    if (last[layout->rank - 1] == layout->extents[layout->rank - 1] - 1)
+        last[layout->rank - 1] = layout->pitch - 1;
+    int64_t first = layout_offset(layout, cursor->index), end = layout_offset(layout, last) + 1;
+    *out = (Span){first, end - first, first * bits / 8, ceil_div(end * bits, 8) - first * bits / 8};
+    cursor->done = !box_advance(cursor->index, cursor->box, cursor->dim);
+    return true;
+}
+
+static CUdeviceptr span_address(const Judge *judge, int tensor, const Span *span) {
+    return judge->arguments[tensor] + (Argument)span->first_byte;
+}
+
+static Role role_of(const Judge *judge, const Region *region) {
+    return judge->executable->tensors[region->tensor].role;
+}
+
+static tune_status poison_region(const Judge *judge, const Region *region) {
+    Span span;
+    for (SpanCursor cursor = spans_of(judge, region); next_span(&span, &cursor);)
+        TRY(device_fill(judge->scratch->device, span_address(judge, region->tensor, &span),
+                        judge->poison, span.bytes));
+    return TUNE_OK;
+}
+
+// What was put into an input, to be found there again.
+typedef struct {
+    int tensor;
+    Span span;
+    const uint8_t *bytes;
+} Upload;
+
+typedef VEC(Upload) Uploads;
+
+static tune_status fill_region(Uploads *uploads, const Judge *judge, const Region *region) {
+    Arena *arena = judge->scratch->host;
+    Span span;
+    for (SpanCursor cursor = spans_of(judge, region); next_span(&span, &cursor);) {
+        uint8_t *bytes = ARENA_ARRAY(arena, uint8_t, span.bytes);
+        inputs_fill(judge->inputs, region->tensor, span.first_byte, span.bytes, bytes);
+        TRY(device_upload(judge->scratch->device, span_address(judge, region->tensor, &span), bytes,
+                          span.bytes));
+        if (region->tensor != judge->plan->settings.in_place_input)
+            VEC_PUSH(arena, uploads, (Upload){region->tensor, span, bytes});
+    }
+    return TUNE_OK;
+}
+
+// Poison comes first, since an input may lie in an output's place.
+static tune_status prepare_regions(Uploads *uploads, const Judge *judge) {
+    const CheckPlan *plan = judge->plan;
+    for (int i = 0; i < plan->regions.count; i++)
+        if (role_of(judge, &plan->regions.items[i]) != ROLE_INPUT)
+            TRY(poison_region(judge, &plan->regions.items[i]));
+    for (int i = 0; i < plan->regions.count; i++)
+        if (role_of(judge, &plan->regions.items[i]) == ROLE_INPUT)
+            TRY(fill_region(uploads, judge, &plan->regions.items[i]));
+    return TUNE_OK;
+}
+
+static tune_status verify_uploads(const Judge *judge, const Uploads *uploads) {
+    Arena *arena = judge->scratch->host;
+    int64_t largest = 0;
+    for (int i = 0; i < uploads->count; i++)
+        largest = max_i64(largest, uploads->items[i].span.bytes);
+    uint8_t *now = ARENA_ARRAY(arena, uint8_t, largest);
+    for (int i = 0; i < uploads->count; i++) {
+        const Upload *upload = &uploads->items[i];
+        TRY(device_download(judge->scratch->device, now,
+                            span_address(judge, upload->tensor, &upload->span),
+                            upload->span.bytes));
+        if (memcmp(now, upload->bytes, (size_t)upload->span.bytes) != 0)
+            return error_set(TUNE_ERR_WRONG_RESULT, "overwrote its input %s",
+                             judge->executable->tensors[upload->tensor].name);
+    }
+    return TUNE_OK;
+}
+
+// Looks at every element. Without `all`, only the suspicious ones go before the reference.
+static tune_status scan_span(Judge *judge, const Region *region, const Span *span, bool all) {
+    const Layout *layout = &judge->executable->tensors[region->tensor];
+    uint8_t *bytes = ARENA_ARRAY(judge->scratch->host, uint8_t, span->bytes);
+    TRY(device_download(judge->scratch->device, bytes, span_address(judge, region->tensor, span),
+                        span->bytes));
+    int64_t origin = span->first_byte * 8 / type_bits(layout->type);
+    uint64_t poison = judge_poison_bits(judge, layout->type);
+    for (int64_t offset = span->first; offset < span->first + span->count; offset++) {
+        uint64_t bits = number_get_bits(layout->type, bytes, offset - origin);
+        if (all || bits == poison || !isfinite(number_decode(layout->type, bits)) ||
+            offset % layout->pitch >= layout->extents[layout->rank - 1])
+            TRY(judge_bits(judge, region->tensor, offset, bits, region->dense));
+    }
+    return TUNE_OK;
+}
+
+static bool is_result(const Judge *judge, const Region *region) {
+    return region->written && role_of(judge, region) == ROLE_OUTPUT;
+}
+
+static tune_status judge_results(Judge *judge) {
+    const CheckPlan *plan = judge->plan;
+    bool all = problem_is_small(judge->executable->problem);
+    int64_t results = 0;
+    for (int i = 0; i < plan->regions.count; i++)
+        results += is_result(judge, &plan->regions.items[i]);
+    for (int i = 0; i < plan->regions.count; i++) {
+        const Region *region = &plan->regions.items[i];
+        if (!is_result(judge, region))
+            continue;
+        Span span;
+        for (SpanCursor cursor = spans_of(judge, region); next_span(&span, &cursor);)
+            TRY(scan_span(judge, region, &span, all));
+        int64_t volume = box_volume(&region->box, judge->executable->tensors[region->tensor].rank);
+        if (!all)
+            TRY(judge_samples(judge, region, volume, SAMPLE_WORK / max_i64(results, 1)));
+    }
+    if (!judge->report->outputs_compared)
+        return error_set(TUNE_ERR_WRONG_RESULT, "the blocks that ran wrote no output");
+    return TUNE_OK;
+}
+
+tune_status host_check(Judge *judge, const Launcher *launcher) {
+    Uploads uploads = {0};
+    TRY(prepare_regions(&uploads, judge));
+    TRY(launcher_run(launcher, judge->arguments, judge->plan));
+    TRY(judge_guards(judge));
+    TRY(verify_uploads(judge, &uploads));
+    return judge_results(judge);
+}

@@ -1,0 +1,1 @@
+tune_add_folder(harness USES tune_test_support tune_measure)

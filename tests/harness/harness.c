@@ -1,0 +1,74 @@
+#include "tests/harness/harness.h"
+
+#include "base/text.h"
+#include "codegen/cuda.h"
+#include "postproc/postproc.h"
+#include "schedule/schedule.h"
+#include "workload/workload.h"
+
+enum { MOST_GPUS = 32 };
+
+static Runner *runners[MOST_GPUS];
+
+Runner *harness_runner(const Target *target) {
+    size_t i = 0;
+    while (runners[i] && strcmp(runners[i]->target.gpu, target->gpu) != 0)
+        i++;
+    if (!runners[i])
+        assert_ok(runner_open(&runners[i],
+                              &(RunnerOptions){.target = target, .device = DEVICE_EMULATOR}));
+    return runners[i];
+}
+
+static tune_status make_problem(const Problem **out, Arena *arena, const Experiment *experiment) {
+    const char *text = experiment->workload;
+    const Workload *workload;
+    if (strchr(text, '\n'))
+        TRY(workload_parse(&workload, arena, "test", "workload", (Bytes){text, strlen(text)}));
+    else
+        TRY(workload_load(&workload, arena, text));
+    return workload_bind(out, arena, workload, experiment->shape);
+}
+
+tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment) {
+    *out = (Outcome){0};
+    TRY(target_find(&out->target, experiment->target ? experiment->target : "a100"));
+    TRY(make_problem(&out->problem, arena, experiment));
+    Schedule *sched = sched_new(arena, out->problem);
+    if (experiment->schedule)
+        TRY(sched_parse(sched, experiment->schedule, "schedule"));
+    TRY(sched_build(&out->program, sched));
+    Pipeline pipeline;
+    TRY(postproc_bind(&pipeline, &out->target, NULL));
+    TRY(postproc_run(&pipeline, &out->program, &out->rejected_by));
+    out->source = codegen_cuda(arena, &out->program, &out->target);
+    if (experiment->edit)
+        out->source = experiment->edit(arena, out->source);
+    TRY(nvrtc_compile(&out->image, arena, out->source, &out->target));
+    out->executable = executable_make(arena, out->problem, &out->program, &out->image);
+    return TUNE_OK;
+}
+
+tune_status harness_check(Outcome *out, Arena *arena, const Experiment *experiment) {
+    TRY(harness_build(out, arena, experiment));
+    Runner *runner = harness_runner(&out->target);
+    return runner->check(runner, &out->report, &out->executable, &experiment->check);
+}
+
+tune_status harness_run(Outcome *out, Arena *arena, const Experiment *experiment,
+                        const HostTensor *tensors) {
+    TRY(harness_build(out, arena, experiment));
+    Runner *runner = harness_runner(&out->target);
+    return runner->run(runner, &out->executable, tensors);
+}
+
+const char *harness_replace(Arena *arena, const char *source, const char *part, const char *with) {
+    assert_contains(source, part);
+    Text text = {.arena = arena};
+    for (const char *found; (found = strstr(source, part)); source = found + strlen(part)) {
+        text_append_bytes(&text, source, (size_t)(found - source));
+        text_append(&text, with);
+    }
+    text_append(&text, source);
+    return text_string(&text);
+}

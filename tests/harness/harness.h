@@ -1,0 +1,46 @@
+// Takes a schedule the whole way: built, lowered, printed, compiled, and run by the real worker on
+// the emulator. Each target's worker is started once, and ends with the test program.
+#ifndef TUNE_TESTS_HARNESS_HARNESS_H
+#define TUNE_TESTS_HARNESS_HARNESS_H
+
+#include "measure/runner.h"
+#include "tests/support/test.h"
+
+/// Only `workload` must be given.
+typedef struct {
+    const char *workload; // Its text, or, without a line break, the name of a built-in.
+    const char *shape;    // NULL for the defaults.
+    const char *target;   // NULL for "a100".
+    const char *schedule; // NULL for no primitives.
+    /// Changes the CUDA source before it is compiled.
+    const char *(*edit)(Arena *arena, const char *source);
+    CheckOptions check;
+} Experiment;
+
+/// Filled in as far as the experiment came. It points into itself, so do not copy it.
+typedef struct {
+    Target target;
+    const Problem *problem;
+    Program program;
+    const char *rejected_by; // After TUNE_ERR_REJECTED.
+    const char *source;
+    Image image; // Not filtered by nvrtc_verify: a kernel that spills must be right too.
+    Executable executable;
+    CheckReport report;
+} Outcome;
+
+/// Up to `executable`.
+tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment);
+/// Builds, and checks against the reference.
+tune_status harness_check(Outcome *out, Arena *arena, const Experiment *experiment);
+/// Builds, and runs on one tensor for each parameter, as Runner.run does.
+tune_status harness_run(Outcome *out, Arena *arena, const Experiment *experiment,
+                        const HostTensor *tensors);
+
+/// Borrowed.
+Runner *harness_runner(const Target *target);
+
+/// For `edit`: replaces every `part`, and fails the test if there is none.
+const char *harness_replace(Arena *arena, const char *source, const char *part, const char *with);
+
+#endif

@@ -1,0 +1,147 @@
+// The timer's conclusions, with a scripted clock behind the runner.
+#include "base/rng.h"
+#include "measure/timer.h"
+#include "tests/support/test.h"
+
+#include <math.h>
+
+enum { CANDIDATES = 40, LEADERS = 4, LIBRARY_US = 110 };
+
+typedef struct {
+    Runner runner;
+    Rng rng;
+    double noise;             // Each reading is off by up to this share.
+    double drift_per_reading; // The clock slows by this share.
+    int lucky_us;             // This candidate's next reading is half its true time.
+    int readings;
+    double spent_us;
+} Clock;
+
+// A scripted executable's true time is written in its PTX, which survives copying.
+static Executable scripted(Arena *arena, int time_us) {
+    return (Executable){.cubin = {""}, .ptx = arena_printf(arena, "%d", time_us)};
+}
+
+static int true_us(const Executable *executable) {
+    return (int)strtol(executable->ptx, NULL, 10);
+}
+
+static tune_status read_clock(Runner *runner, Reading *out, const TimingRequest *request) {
+    Clock *clock = (Clock *)runner;
+    int contestants = request->count + request->with_library;
+    for (int i = 0; i < request->rounds * contestants; i++) {
+        int column = i % contestants;
+        int truth = column < request->count ? true_us(request->executables[column]) : LIBRARY_US;
+        double time_us = truth * (1 + clock->drift_per_reading * clock->readings++) *
+                         (1 + clock->noise * (2 * rng_uniform(&clock->rng) - 1));
+        if (truth == clock->lucky_us && request->span_us > 0) {
+            time_us /= 2;
+            clock->lucky_us = 0;
+        }
+        clock->spent_us += fmax(time_us, request->span_us);
+        out[i] = (Reading){time_us, 1, request->warm_cache ? CACHE_WARM : CACHE_ROTATED};
+    }
+    return TUNE_OK;
+}
+
+typedef struct {
+    Executable executable;
+    Timing timing;
+} Tried;
+
+static int by_time(const void *a, const void *b) {
+    double x = ((const Tried *)a)->timing.time_us, y = ((const Tried *)b)->timing.time_us;
+    return (x > y) - (x < y);
+}
+
+// Screens candidates as a search does, and times the leaders again. The fastest comes last.
+static Tried find_winner(Arena *arena, Clock *clock) {
+    clock->runner.time = read_clock;
+    Timer timer = {.runner = &clock->runner};
+    Tried tried[CANDIDATES];
+    for (int i = 0; i < CANDIDATES; i++) {
+        tried[i].executable = scripted(arena, i == CANDIDATES - 1 ? 100 : 105 + i);
+        assert_ok(timer_screen(&tried[i].timing, &timer, &tried[i].executable));
+    }
+    qsort(tried, CANDIDATES, sizeof *tried, by_time);
+    const Executable *leaders[LEADERS];
+    Timing timings[LEADERS];
+    for (int i = 0; i < LEADERS; i++)
+        leaders[i] = &tried[i].executable;
+    assert_ok(timer_compare(timings, &timer, leaders, LEADERS, false));
+    timer_free(&timer);
+    for (int i = 0; i < LEADERS; i++)
+        tried[i].timing = timings[i];
+    qsort(tried, LEADERS, sizeof *tried, by_time);
+    return tried[0];
+}
+
+static void test_noise_and_a_lucky_reading_do_not_pick_the_winner(void **state) {
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        Clock clock = {.rng = {seed}, .noise = 0.05, .lucky_us = 120};
+        Tried winner = find_winner(*state, &clock);
+        assert_int_equal(clock.lucky_us, 0);
+        assert_int_equal(true_us(&winner.executable), 100);
+        assert_true(fabs(winner.timing.time_us - 100) < 5);
+    }
+}
+
+static void test_a_drifting_clock_gives_the_same_winner(void **state) {
+    Clock steady = {0};
+    find_winner(*state, &steady);
+    for (int sign = -1; sign <= 1; sign += 2) {
+        Clock clock = {.drift_per_reading = sign * 0.2 / steady.readings};
+        Tried winner = find_winner(*state, &clock);
+        assert_int_equal(true_us(&winner.executable), 100);
+    }
+}
+
+static void test_screened_times_share_one_scale_across_anchors(void **state) {
+    Clock clock = {.runner.time = read_clock, .drift_per_reading = 0.002};
+    Timer timer = {.runner = &clock.runner};
+    for (int time_us = 6400; time_us >= 50; time_us /= 2) {
+        Executable candidate = scripted(*state, time_us);
+        Timing timing;
+        assert_ok(timer_screen(&timing, &timer, &candidate));
+        assert_true(fabs(timing.time_us / time_us - 1) < 0.02);
+    }
+    assert_true(clock.readings * clock.drift_per_reading > 0.15);
+    assert_true(true_us(&timer.anchor) <= 100);
+    timer_free(&timer);
+}
+
+static void test_a_slow_candidate_gets_only_a_glance(void **state) {
+    Clock clock = {.runner.time = read_clock};
+    Timer timer = {.runner = &clock.runner};
+    Executable fast = scripted(*state, 100), slow = scripted(*state, 50000);
+    Timing timing;
+    assert_ok(timer_screen(&timing, &timer, &fast));
+    assert_false(timing.cut_short);
+    clock.spent_us = 0;
+    assert_ok(timer_screen(&timing, &timer, &slow));
+    assert_true(timing.cut_short && timing.time_us == 50000 && clock.spent_us <= 2 * 50000);
+    timer_free(&timer);
+}
+
+static void test_the_library_is_compared_round_by_round(void **state) {
+    Clock clock = {.runner.time = read_clock, .noise = 0.02, .drift_per_reading = 0.005};
+    Timer timer = {.runner = &clock.runner, .warm_cache = true};
+    Executable ours = scripted(*state, 100);
+    Timing timings[2];
+    assert_ok(timer_compare(timings, &timer, (const Executable *[]){&ours}, 1, true));
+    assert_true(fabs(timings[1].speedup - 100.0 / LIBRARY_US) < 0.02);
+    assert_true(timings[1].speedup_low < timings[1].speedup);
+    assert_true(timings[1].speedup_high > timings[1].speedup);
+    assert_string_equal(timings[0].mode, "warm L2, graph");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(test_noise_and_a_lucky_reading_do_not_pick_the_winner),
+        ARENA_TEST(test_a_drifting_clock_gives_the_same_winner),
+        ARENA_TEST(test_screened_times_share_one_scale_across_anchors),
+        ARENA_TEST(test_a_slow_candidate_gets_only_a_glance),
+        ARENA_TEST(test_the_library_is_compared_round_by_round),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
