@@ -63,6 +63,12 @@ tune_status db_store(Database *db, const RecordKey *key, const Record *records, 
 tune_status db_best(Record *out, Arena *arena, Database *db, const RecordKey *key,
                     const char *device);
 
+typedef VEC(Record) Records;
+
+/// The `limit` fastest records that have not failed, checked or not, the fastest first.
+tune_status db_leaders(Records *out, Arena *arena, Database *db, const RecordKey *key,
+                       const char *source, const char *device, int limit);
+
 /// What a visitor is given lasts until it returns. Any status but TUNE_OK ends the walk.
 typedef tune_status (*RecordVisitor)(void *context, const Record *record);
 typedef tune_status (*KeyVisitor)(void *context, const RecordKey *key, int64_t trials);

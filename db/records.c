@@ -49,6 +49,11 @@ static const char select_best[] =
     "              AND schedule_hash = best.schedule_hash AND failure NOT NULL)) "
     "ORDER BY source DESC, confirmed DESC, time_us, id LIMIT 1";
 
+static const char select_leaders[] =
+    "SELECT " RECORD_COLUMNS " FROM trials WHERE problem_id = " PROBLEM_ID
+    " AND source = :source AND device = :device AND failure IS NULL "
+    "ORDER BY time_us, id LIMIT :limit";
+
 static const char select_records[] =
     "SELECT " RECORD_COLUMNS " FROM trials WHERE id IN (SELECT id FROM trials "
     "WHERE problem_id = " PROBLEM_ID " AND source = :source AND device = :device) ORDER BY id";
@@ -205,6 +210,23 @@ tune_status db_best(Record *out, Arena *arena, Database *db, const RecordKey *ke
     } else if (status == TUNE_OK) {
         status = error_set(TUNE_ERR_NOT_FOUND, "'%s' has no checked record of %s (%s) for %s",
                            db->path, key->workload, key->shape, key->target);
+    }
+    sqlite3_finalize(query);
+    return status;
+}
+
+tune_status db_leaders(Records *out, Arena *arena, Database *db, const RecordKey *key,
+                       const char *source, const char *device, int limit) {
+    sqlite3_stmt *query;
+    TRY(prepare_for_key(&query, db, select_leaders, key));
+    bind_text(query, ":source", source);
+    bind_text(query, ":device", device);
+    bind_integer(query, ":limit", limit);
+    *out = (Records){0};
+    tune_status status = TUNE_OK;
+    while (next_row(&status, db, query)) {
+        Record row = read_record(query);
+        VEC_PUSH(arena, out, record_copy(arena, &row));
     }
     sqlite3_finalize(query);
     return status;

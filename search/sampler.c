@@ -1,9 +1,11 @@
 #include "search/sampler.h"
 
 #include "base/rng.h"
+#include "base/text.h"
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 // A node of the space's tree is named by the hash of the answers that lead to it.
@@ -42,6 +44,27 @@ Answers answers_copy(Arena *arena, const Answers *answers) {
     for (int i = 0; i < answers->count; i++)
         copy.items[i] = answer_copy(arena, answers->items[i]);
     return copy;
+}
+
+const char *answers_text(Arena *arena, const Answers *answers) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < answers->count; i++)
+        text_printf(&text, "%s%s=%lld", i ? " " : "", answers->items[i].name,
+                    (long long)answers->items[i].value);
+    return text_string(&text);
+}
+
+Answers answers_parse(Arena *arena, const char *text) {
+    Answers answers = {0};
+    const char *equals;
+    while (text && (equals = strchr(text, '='))) {
+        char *end;
+        Answer answer = {arena_strndup(arena, text, (size_t)(equals - text)),
+                         strtoll(equals + 1, &end, 10)};
+        VEC_PUSH(arena, &answers, answer);
+        text = *end == ' ' ? end + 1 : NULL;
+    }
+    return answers;
 }
 
 Sampler *sampler_given(Arena *arena, const Answer *given, int count, uint64_t seed) {

@@ -27,6 +27,10 @@ typedef VEC(Answer) Answers;
 /// NULL if there is no answer to that question.
 const Answer *answers_find(const Answers *answers, const char *name);
 Answers answers_copy(Arena *arena, const Answers *answers);
+/// "tile=128 depth=3"
+const char *answers_text(Arena *arena, const Answers *answers);
+/// The inverse, without the options. Reads as far as the text is in that form. Accepts NULL.
+Answers answers_parse(Arena *arena, const char *text);
 
 /// Answers every question at random. A sampler serves one candidate.
 Sampler *sampler_random(Arena *arena, uint64_t seed);

@@ -38,11 +38,10 @@ typedef struct {
     double predicted_cost;
 } Proposal;
 
-static tune_status find_kind(bool *evolves, const char *name) {
+tune_status strategy_check_name(const char *name) {
     static const char *const names[] = {"evolutionary", "random"};
     Suggestion nearest = {.typed = name};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        *evolves = i == 0;
         if (!name || strcmp(name, names[i]) == 0)
             return TUNE_OK;
         suggest_consider(&nearest, names[i]);
@@ -53,9 +52,9 @@ static tune_status find_kind(bool *evolves, const char *name) {
 }
 
 tune_status strategy_new(Strategy **out, const Space *space, const StrategyOptions *options) {
-    bool evolves;
     *out = NULL;
-    TRY(find_kind(&evolves, options->name));
+    TRY(strategy_check_name(options->name));
+    bool evolves = !options->name || strcmp(options->name, "random") != 0;
     Arena *arena = arena_new();
     double founders = fmin(FOUNDERS_SHARE * (double)options->trials, MOST_FOUNDERS);
     *out = ARENA_NEW(arena, Strategy, .arena = arena, .scratch = arena_new(), .space = *space,
@@ -165,6 +164,10 @@ void strategy_report(Strategy *strategy, const Candidate *candidate, double cost
 
 bool strategy_exclude(Strategy *strategy, uint64_t identity) {
     return tally_add(&strategy->known, identity) == 1;
+}
+
+bool strategy_uses_model(const Strategy *strategy) {
+    return strategy->screened > 1;
 }
 
 bool strategy_saw_everything(const Strategy *strategy) {

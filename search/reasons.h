@@ -1,0 +1,20 @@
+// Counts what became of lost candidates, and keeps the first message of each kind as its example.
+#ifndef TUNE_SEARCH_REASONS_H
+#define TUNE_SEARCH_REASONS_H
+
+#include "base/arena.h"
+
+#include <tune.h>
+
+/// Start one as `Reasons reasons = {.arena = arena}`.
+typedef struct {
+    Arena *arena;
+    VEC(tune_reason) kinds; // The most frequent first.
+} Reasons;
+
+/// Borrows `name`.
+void reasons_add(Reasons *reasons, const char *name, const char *message);
+/// A copy, as a list. NULL if there are none.
+const tune_reason *reasons_list(Arena *arena, const Reasons *reasons);
+
+#endif

@@ -1,0 +1,165 @@
+#include "search/session.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    DEFAULT_TRIALS = 2000,
+    // Scoring this many takes about a hundredth of the time that compiling one does.
+    SCREENED_PER_COMPILE = 16,
+};
+
+bool session_out_of_time(const Session *session) {
+    double allowed_s = session->tuning.options.seconds;
+    return allowed_s > 0 && clock_seconds() - session->began_s >= allowed_s;
+}
+
+tune_status session_check_cancelled(const Session *session) {
+    const tune_search_options *options = &session->tuning.options;
+    if (options->cancelled && options->cancelled(options->user))
+        return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
+    return TUNE_OK;
+}
+
+// The strategy may draw for seconds before it has a candidate, so each draw is a place to stop.
+static tune_status draw_unless_stopped(void *context, Sampler *sampler, uint64_t *identity) {
+    Session *session = context;
+    TRY(session_check_cancelled(session));
+    if (session_out_of_time(session))
+        return error_set(TUNE_ERR_NOT_FOUND, "the time is up");
+    return space_draw(&session->space, sampler, identity);
+}
+
+static tune_status estimate_draw(void *session, double *time_us) {
+    return space_estimate(&((Session *)session)->space, time_us);
+}
+
+void session_count(Session *session, const Record *record) {
+    session->trials++;
+    double cost = record->failure ? INFINITY : record->time_us;
+    session->best_us = fmin(session->best_us, cost);
+
+    // A record from other rules than today's still counts, but cannot be a parent.
+    arena_reset(session->scratch);
+    Candidate candidate = {.answers = answers_parse(session->scratch, record->answers),
+                           .identity = schedule_identity(record->schedule),
+                           .estimate = record->estimate_us};
+    const char *schedule;
+    if (candidate.estimate > 0 &&
+        space_follow(&schedule, &candidate.answers, session->scratch, &session->space) == TUNE_OK &&
+        strcmp(schedule, record->schedule) == 0)
+        strategy_report(session->strategy, &candidate, cost);
+}
+
+static tune_status recall(void *context, const Record *record) {
+    Session *session = context;
+    strategy_exclude(session->strategy, schedule_identity(record->schedule));
+    session_count(session, record);
+    return session_check_cancelled(session);
+}
+
+static const char *version_text(Arena *arena, int major, int minor) {
+    return arena_printf(arena, "%d.%d", major, minor);
+}
+
+static tune_status fill_blank(Session *session) {
+    NvrtcInfo nvrtc;
+    TRY(nvrtc_find(&nvrtc));
+    session->blank =
+        (Record){.source = SOURCE_ESTIMATED,
+                 .device = "",
+                 .tune_version = TUNE_VERSION,
+                 .compiler_version = version_text(session->arena, nvrtc.major, nvrtc.minor)};
+    if (session->measures) {
+        const DeviceInfo *device = &session->tuning.runner->device;
+        session->blank.source = SOURCE_MEASURED;
+        session->blank.device = device->name;
+        session->blank.driver_version = version_text(session->arena, device->driver_version / 1000,
+                                                     device->driver_version % 1000 / 10);
+    }
+    return TUNE_OK;
+}
+
+static int64_t wanted_trials(const tune_search_options *options, bool measures) {
+    if (options->trials)
+        return options->trials;
+    return measures && options->seconds > 0 ? INT64_MAX : DEFAULT_TRIALS;
+}
+
+tune_status session_open(Session *session, const Tuning *tuning, bool measures) {
+    Arena *arena = arena_new();
+    *session = (Session){.tuning = *tuning,
+                         .arena = arena,
+                         .scratch = arena_new(),
+                         .measures = measures,
+                         .failed = {.arena = arena},
+                         .wanted_trials = wanted_trials(&tuning->options, measures),
+                         .best_us = INFINITY,
+                         .began_s = clock_seconds()};
+    TRY(space_open(&session->space, tuning->problem, tuning->target, tuning->rules));
+    TRY(strategy_new(&session->strategy, &(Space){draw_unless_stopped, estimate_draw, session},
+                     &(StrategyOptions){.name = tuning->options.strategy,
+                                        .seed = tuning->options.seed,
+                                        .trials = session->wanted_trials,
+                                        .screened = measures ? SCREENED_PER_COMPILE : 1}));
+    TRY(fill_blank(session));
+    tune_status status = db_each_record(tuning->db, &tuning->key, session->blank.source,
+                                        session->blank.device, recall, session);
+    session->earlier_trials = session->trials;
+    return status;
+}
+
+void session_close(Session *session) {
+    strategy_free(session->strategy);
+    space_close(&session->space);
+    arena_free(session->scratch);
+    arena_free(session->arena);
+}
+
+tune_status session_propose(Record *out, Arena *arena, Session *session) {
+    Candidate candidate;
+    tune_status status = strategy_next(&candidate, arena, session->strategy);
+    if (status == TUNE_ERR_NOT_FOUND)
+        session->stop = strategy_saw_everything(session->strategy) ? TUNE_STOP_EXHAUSTED
+                        : session_out_of_time(session)             ? TUNE_STOP_TIME
+                                                                   : TUNE_STOP_STALLED;
+    TRY(status);
+    *out = session->blank;
+    out->estimate_us = candidate.estimate;
+    out->answers = answers_text(arena, &candidate.answers);
+    return space_follow(&out->schedule, &candidate.answers, arena, &session->space);
+}
+
+void session_begin_phase(Session *session, tune_phase phase, int64_t done, int64_t total) {
+    session->phase = (tune_progress){.phase = phase,
+                                     .done = done,
+                                     .total = total == INT64_MAX ? 0 : total,
+                                     .measured = session->measures};
+    session->phase_began_s = clock_seconds();
+    session_show_progress(session, done);
+}
+
+static double seconds_left(const Session *session, int64_t done) {
+    const tune_progress *start = &session->phase;
+    double now_s = clock_seconds(), left_s = INFINITY, allowed_s = session->tuning.options.seconds;
+    if (start->total && done > start->done)
+        left_s = (now_s - session->phase_began_s) * (double)(start->total - done) /
+                 (double)(done - start->done);
+    if (allowed_s > 0 &&
+        (start->phase == TUNE_PHASE_ESTIMATING || start->phase == TUNE_PHASE_MEASURING))
+        left_s = fmin(left_s, fmax(0, session->began_s + allowed_s - now_s));
+    return isfinite(left_s) ? left_s : -1;
+}
+
+void session_show_progress(const Session *session, int64_t done) {
+    const tune_search_options *options = &session->tuning.options;
+    if (!options->progress)
+        return;
+    tune_progress progress = session->phase;
+    progress.done = done;
+    progress.best_time_us = isfinite(session->best_us) ? session->best_us : 0;
+    progress.seconds_left = seconds_left(session, done);
+    options->progress(options->user, &progress);
+}

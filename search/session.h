@@ -1,0 +1,52 @@
+// The state of one search, and the steps that its estimating and its measuring form share.
+// Internal to search/.
+#ifndef TUNE_SEARCH_SESSION_H
+#define TUNE_SEARCH_SESSION_H
+
+#include "search/tuner.h"
+
+typedef struct {
+    Tuning tuning;
+    Arena *arena, *scratch;
+    bool measures;
+    Record blank; // What every record of this search starts from.
+    ScheduleSpace space;
+    Strategy *strategy;
+    Reasons failed;
+    int64_t trials, earlier_trials, wanted_trials;
+    double best_us, library_us;
+    tune_stop stop;
+    double began_s;
+    tune_progress phase; // As it stood when it began, at `phase_began_s`.
+    double phase_began_s;
+} Session;
+
+/// Takes in the trials that the database has already. The session must not move, and needs
+/// session_close also after a failure.
+tune_status session_open(Session *session, const Tuning *tuning, bool measures);
+void session_close(Session *session);
+
+/// The record of a candidate that was not tried before, with its estimate. TUNE_ERR_NOT_FOUND once
+/// the space or the time is spent, and `stop` then says which.
+tune_status session_propose(Record *out, Arena *arena, Session *session);
+/// Counts a trial, and lets the strategy learn from it.
+void session_count(Session *session, const Record *record);
+
+bool session_out_of_time(const Session *session);
+tune_status session_check_cancelled(const Session *session);
+void session_begin_phase(Session *session, tune_phase phase, int64_t done, int64_t total);
+void session_show_progress(const Session *session, int64_t done);
+
+/// The two forms of a search.
+tune_status estimate_trials(Session *session);
+/// Compiles the best estimates, and with a runner checks them, until `wanted` have passed.
+/// `*first` is the best of those, and has no schedule if none did.
+tune_status estimate_verify_leaders(Record *first, Session *session, int wanted);
+tune_status measure_trials(Session *session);
+
+/// Opens a session that estimates `trials` of `tuning`'s candidates, in a database in memory.
+/// It needs estimate_close_apart, also after a failure.
+tune_status estimate_apart(Session *session, const Tuning *tuning, int64_t trials);
+void estimate_close_apart(Session *session);
+
+#endif

@@ -1,0 +1,41 @@
+// The tuning loop. Without the target's GPU, trials are estimated and only the leaders are compiled
+// and checked. With it, every trial is compiled, checked and timed, and the leaders are compared.
+#ifndef TUNE_SEARCH_TUNER_H
+#define TUNE_SEARCH_TUNER_H
+
+#include "db/db.h"
+#include "measure/runner.h"
+#include "search/space.h"
+
+/// All of it is borrowed.
+typedef struct {
+    const Problem *problem;
+    const Target *target;
+    Rules rules;
+    RecordKey key;
+    Database *db;
+    Runner *runner;
+    int jobs;
+    tune_search_options options;
+} Tuning;
+
+/// The statuses and the summary are those of tune_search.
+tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *tuning);
+
+/// The model's favourite among a few hundred candidates that compiles cleanly. It is not checked or
+/// stored, and needs neither `db` nor `runner`.
+tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
+
+/// What a runner on a GPU wants for CheckOptions.plain; NULL for the emulator, which needs none.
+tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
+                        const Runner *runner);
+
+/// "compile", "wrong_result" or "device" for a status that blames a candidate; else NULL.
+const char *failure_kind(tune_status status);
+/// Of any of its kernels.
+int64_t most_shared_bytes(const Program *program);
+
+/// The public form of a checked record. It borrows the strings.
+const tune_record *tuner_public_record(Arena *arena, const Record *record);
+
+#endif
