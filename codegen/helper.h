@@ -1,0 +1,18 @@
+// Helper functions of generated code, whose parameters are named a, b and c.
+#ifndef TUNE_CODEGEN_HELPER_H
+#define TUNE_CODEGEN_HELPER_H
+
+#include "codegen/prelude.h"
+#include "target/intrinsics.h"
+
+extern const char *const HELPER_PARAMETERS[MAX_OPERANDS];
+
+/// Defines the helper for this signature, unless it exists, and returns a call of it. `body` is an
+/// expression, or statements on lines of their own.
+const char *helper_call(Prelude *prelude, const Signature *signature, unsigned modifiers,
+                        LaneUse lane_use, const char *body, const char *const *operands);
+/// A call of a row of the registry.
+const char *helper_call_row(Prelude *prelude, const Intrinsic *row, unsigned modifiers,
+                            const char *const *operands);
+
+#endif

@@ -1,0 +1,18 @@
+// What the rows of the registry compute, on the host.
+#ifndef TUNE_TARGET_INTRINSIC_VALUES_H
+#define TUNE_TARGET_INTRINSIC_VALUES_H
+
+#include "ir/type.h"
+
+typedef double IntrinsicValue(const double *operands, Type result, unsigned modifiers);
+
+IntrinsicValue value_of_add, value_of_sub, value_of_mul, value_of_fma;
+IntrinsicValue value_of_max, value_of_max3, value_of_min3;
+IntrinsicValue value_of_fns, value_of_ffs;
+
+double value_of_rsqrt(double x);
+double value_of_ex2_ftz(double x);
+double value_of_rcp_ftz(double x);
+double value_of_abs_i32(double x);
+
+#endif

@@ -1,0 +1,90 @@
+// The registry of operations that C's operators do not give: functions, intrinsics, conversions and
+// the forms that work on several lanes at once.
+//
+// Rows of one signature follow each other, newest architecture first, and a target takes the first
+// that it has. Without one, a vector is computed half by half, and a scalar in a wider type.
+#ifndef TUNE_TARGET_INTRINSICS_H
+#define TUNE_TARGET_INTRINSICS_H
+
+#include "ir/expr.h"
+#include "target/target.h"
+
+enum { MAX_OPERANDS = 3 };
+
+typedef enum {
+    MODIFIER_RN = 1 << 0,
+    MODIFIER_RZ = 1 << 1,
+    MODIFIER_RM = 1 << 2,
+    MODIFIER_RP = 1 << 3,
+    MODIFIER_FTZ = 1 << 4,
+    MODIFIER_SAT = 1 << 5,
+    MODIFIER_NAN = 1 << 6,
+    MODIFIER_ROUNDING = MODIFIER_RN | MODIFIER_RZ | MODIFIER_RM | MODIFIER_RP,
+} Modifier;
+
+typedef struct {
+    const char *name;
+    Type result;
+    int lanes; // Of the operands and of the result, but see LaneUse.
+    int count;
+    Type operands[MAX_OPERANDS];
+} Signature;
+
+typedef enum { LANES_APART, LANES_PACKED, LANES_UNPACKED } LaneUse;
+
+typedef struct Intrinsic {
+    Signature signature;
+    unsigned modifiers;    // Those that it accepts.
+    int first_sm, last_sm; // 0 for no bound.
+
+    // How it is printed; a row has one of these.
+    const char *function; // CUDA's own.
+    const char *c;        // A body over a, b and c, or an expression of them.
+    const char *ptx;      // Modifiers are marked as in the PTX manual; an f32 lane is an operand.
+
+    // How the reference evaluates it. Rows with neither cannot be called by name.
+    double (*unary)(double);
+    double (*evaluate)(const double *operands, Type result, unsigned modifiers);
+    int ulps; // The most by which the device may differ from that.
+
+    bool takes_halves; // bf16 and f16 operands are widened to use this row.
+    LaneUse lane_use;  // Packing takes scalars, and unpacking gives one.
+} Intrinsic;
+
+/// NULL past the last.
+const Intrinsic *intrinsic_at(size_t index);
+
+/// The row that the target uses for this signature, or NULL.
+const Intrinsic *intrinsic_find(const Signature *signature, unsigned modifiers,
+                                const Target *target);
+/// The signature of an operator, cast or call, as the rows spell it.
+Signature intrinsic_signature(const Expr *expr);
+
+/// Checks a call by name, such as "fma.rz.ftz". An operand of TYPE_COUNT matches any type. The
+/// message of a failure says what the function takes.
+tune_status intrinsic_resolve(const Callee **out, Arena *arena, const char *spelling,
+                              const Type *operands, int count, int lanes);
+/// Whether `spelling` starts with a name that intrinsic_resolve knows.
+bool intrinsic_is_callable(const char *spelling);
+
+/// A call of the scalar row with this name and these operands, which must exist, in all lanes.
+const Expr *intrinsic_call(Arena *arena, const char *name, const Expr *const *args, int count);
+/// As ".rz.ftz".
+const char *intrinsic_modifier_suffix(Arena *arena, unsigned modifiers);
+/// A row's PTX with these modifiers filled in.
+const char *intrinsic_ptx(Arena *arena, const Intrinsic *intrinsic, unsigned modifiers);
+
+/// The most that an integer expression can be, if it cannot be negative; else INT64_MAX.
+int64_t intrinsic_integer_bound(const Expr *expr);
+/// Whether a cast of `expr` to f32 loses nothing. If it may, a cast to a narrower float goes
+/// through "round_to_odd", so that it rounds only once.
+bool intrinsic_fits_f32(const Expr *expr);
+
+/// A row for people.
+typedef struct {
+    const char *name, *types, *modifiers, *architectures, *printed_as, *elsewhere;
+} IntrinsicInfo;
+
+IntrinsicInfo intrinsic_describe(Arena *arena, const Intrinsic *intrinsic);
+
+#endif
