@@ -1,0 +1,322 @@
+// Binds a workload to its sizes: the syntax becomes IR, and what depends on the sizes is checked.
+#include "workload/bounds.h"
+#include "workload/syntax.h"
+
+#include "ir/number.h"
+#include "ir/walk.h"
+#include "target/intrinsics.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    Arena *arena;
+    const Workload *workload;
+    Problem *problem;
+    const Buffer *buffers[MAX_TENSORS];
+    Bounds bounds; // Of the definition at hand.
+} Binder;
+
+static tune_status lower(const Expr **out, Binder *binder, const Node *node);
+
+static bool is_within(Range range, int64_t lo, int64_t hi) {
+    return range.lo > range.hi || (range.lo >= lo && range.hi <= hi);
+}
+
+static bool stays_within(Range *range, const Binder *binder, const Expr *index, int64_t lo,
+                         int64_t hi) {
+    *range = bounds_anywhere(&binder->bounds, index);
+    if (!is_within(*range, lo, hi))
+        *range = bounds_of(&binder->bounds, index);
+    return is_within(*range, lo, hi);
+}
+
+static const char *print_range(Arena *arena, Range range) {
+    if (range.lo == range.hi)
+        return arena_printf(arena, "is %" PRId64, range.lo);
+    return arena_printf(arena, "can run from %" PRId64 " to %" PRId64, range.lo, range.hi);
+}
+
+static tune_status lower_read(const Expr **out, Binder *binder, const Node *node,
+                              const Expr *const *indices) {
+    const Buffer *buffer = binder->buffers[node->slot];
+    for (int dim = 0; dim < buffer->rank; dim++) {
+        Range range;
+        int64_t last = buffer_extent(buffer, dim) - 1;
+        if (!stays_within(&range, binder, indices[dim], 0, last))
+            return token_error(node->token, TUNE_ERR_PARSE,
+                               "index %d of '%s' %s, outside 0 to %" PRId64
+                               "; correct it, or guard the read with select",
+                               dim + 1, buffer->name, print_range(binder->arena, range), last);
+    }
+    *out = ir_load(binder->arena, buffer, indices);
+    return TUNE_OK;
+}
+
+static tune_status refuse_overflow(const Node *node) {
+    return token_error(node->token, TUNE_ERR_PARSE,
+                       "integers stay below 2^61, and this may not; compute in u32, which wraps");
+}
+
+static tune_status check_index_operation(Binder *binder, const Node *node, const Expr *a,
+                                         const Expr *b) {
+    ExprKind kind = node->operation;
+    Range right = bounds_anywhere(&binder->bounds, b);
+    if ((kind == EXPR_DIV || kind == EXPR_MOD) && !stays_within(&right, binder, b, 1, INDEX_LIMIT))
+        return token_error(node->token, TUNE_ERR_PARSE,
+                           "an integer divisor must be positive, and this one %s",
+                           print_range(binder->arena, right));
+    if ((kind == EXPR_SHL || kind == EXPR_SHR) && !stays_within(&right, binder, b, 0, 60))
+        return token_error(node->token, TUNE_ERR_PARSE,
+                           "an integer is shifted by 0 to 60 bits, and this count %s",
+                           print_range(binder->arena, right));
+    if (kind != EXPR_ADD && kind != EXPR_SUB && kind != EXPR_MUL && kind != EXPR_SHL)
+        return TUNE_OK;
+    Range result = range_binary(kind, bounds_anywhere(&binder->bounds, a), right);
+    bool fits = is_within(result, 1 - INDEX_LIMIT, INDEX_LIMIT - 1) || binder->bounds.unreachable;
+    return fits ? TUNE_OK : refuse_overflow(node);
+}
+
+static tune_status lower_operator(const Expr **out, Binder *binder, const Node *node,
+                                  const Expr *const *args) {
+    if (node->count == 1) {
+        *out = ir_unary(binder->arena, node->operation, args[0]);
+        return TUNE_OK;
+    }
+    if (node->type == TYPE_INDEX)
+        TRY(check_index_operation(binder, node, args[0], args[1]));
+    *out = ir_binary(binder->arena, node->operation, args[node->mirrored], args[!node->mirrored]);
+    return TUNE_OK;
+}
+
+static tune_status lower_select(const Expr **out, Binder *binder, const Node *node) {
+    const Expr *args[3];
+    TRY(lower(&args[0], binder, node->args[0]));
+    for (int side = 1; side <= 2; side++) {
+        Bounds outer = binder->bounds;
+        bounds_assume(&binder->bounds, args[0], side == 1);
+        TRY(lower(&args[side], binder, node->args[side]));
+        binder->bounds = outer;
+    }
+    *out = ir_select(binder->arena, args[0], args[1], args[2]);
+    return TUNE_OK;
+}
+
+static const Expr *convert(Arena *arena, Type type, const Expr *value, bool written) {
+    bool is_integer =
+        value->kind == EXPR_INT && value->hi < INT64_C(1) << 53 && value->lo > -(INT64_C(1) << 53);
+    if (is_integer && !type_is_float(type))
+        return ir_typed_int(arena, type, number_wrap(type, value->value));
+    if (!is_integer && value->kind != EXPR_REAL)
+        return ir_cast(arena, type, value, written);
+    double rounded = number_round(type, is_integer ? (double)value->value : value->real,
+                                  type_is_float(type) ? ROUND_NEAREST : ROUND_TO_ZERO);
+    return type_is_float(type) ? ir_real(arena, type, rounded)
+                               : ir_typed_int(arena, type, (int64_t)rounded);
+}
+
+static tune_status lower_conversion(const Expr **out, Binder *binder, const Node *node,
+                                    const Expr *index) {
+    const NumberFormat *format = number_format(node->type);
+    int64_t span = INT64_C(1) << format->precision;
+    bool is_float = type_is_float(node->type);
+    Range range;
+    bool exact = stays_within(&range, binder, index, is_float ? -span : (int64_t)format->lowest,
+                              is_float ? span : (int64_t)format->largest) ||
+                 (range.lo == range.hi && (int64_t)(double)range.lo == range.lo &&
+                  number_fits(node->type, (double)range.lo));
+    if (!exact)
+        return token_error(node->token, TUNE_ERR_PARSE,
+                           "this integer %s, which %s does not hold exactly; compute in a wider "
+                           "type, or write the cast: %s(...)",
+                           print_range(binder->arena, range), type_name(node->type),
+                           type_name(node->type));
+    *out = convert(binder->arena, node->type, index, false);
+    return TUNE_OK;
+}
+
+// A function of bf16 or f16 is the f32 one between two casts, which later passes may remove.
+static const Expr *lower_call(Arena *arena, const Node *node, const Expr **args) {
+    if (node->type == TYPE_INDEX)
+        return ir_select(arena, ir_lt(arena, args[0], ir_int(arena, 0)),
+                         ir_scale(arena, args[0], -1), args[0]);
+    const Signature *signature = &node->callee->intrinsic->signature;
+    for (int i = 0; i < node->count; i++)
+        args[i] = ir_cast(arena, signature->operands[i], args[i], false);
+    const Expr *call = ir_call(arena, signature->result, node->callee, args, node->count);
+    return ir_cast(arena, node->type, call, false);
+}
+
+static const Expr *lower_leaf(Binder *binder, const Node *node) {
+    Arena *arena = binder->arena;
+    if (node->kind == NODE_DECIMAL)
+        return ir_real(arena, node->type, number_round(node->type, node->decimal, ROUND_NEAREST));
+    if (node->kind == NODE_AXIS)
+        return ir_var(arena, binder->bounds.axes[node->slot]);
+    return ir_int(arena, node->kind == NODE_SIZE ? binder->problem->sizes.items[node->slot].value
+                                                 : node->token->integer);
+}
+
+static tune_status lower(const Expr **out, Binder *binder, const Node *node) {
+    if (node->kind == NODE_SELECT)
+        return lower_select(out, binder, node);
+    const Expr **args = ARENA_ARRAY(binder->arena, const Expr *, node->count);
+    for (int i = 0; i < node->count; i++)
+        TRY(lower(&args[i], binder, node->args[i]));
+    switch (node->kind) {
+    case NODE_READ:
+        return lower_read(out, binder, node, args);
+    case NODE_OPERATOR:
+        return lower_operator(out, binder, node, args);
+    case NODE_CONVERSION:
+        return lower_conversion(out, binder, node, args[0]);
+    case NODE_CAST:
+        *out = convert(binder->arena, node->type, args[0], true);
+        return TUNE_OK;
+    case NODE_CALL:
+        *out = lower_call(binder->arena, node, args);
+        return TUNE_OK;
+    default:
+        *out = lower_leaf(binder, node);
+        return node->kind == NODE_INTEGER && (*out)->value >= INDEX_LIMIT ? refuse_overflow(node)
+                                                                          : TUNE_OK;
+    }
+}
+
+static const char *at_these_sizes(const Binder *binder) {
+    const char *shape = problem_shape(binder->arena, binder->problem);
+    return shape[0] ? arena_printf(binder->arena, " at %s", shape) : "";
+}
+
+static tune_status evaluate(int64_t *out, Binder *binder, const Node *node, const char *what,
+                            int64_t least) {
+    const Expr *value;
+    TRY(lower(&value, binder, node));
+    *out = value->value;
+    if (value->kind == EXPR_INT && *out >= least && *out <= MAX_EXTENT)
+        return TUNE_OK;
+    return token_error(node->token, TUNE_ERR_ARGUMENT,
+                       "this %s is %" PRId64 "%s, and must be from %" PRId64 " to %" PRId64, what,
+                       *out, at_these_sizes(binder), least, MAX_EXTENT);
+}
+
+static tune_status bind_sizes(Binder *binder, const char *shape) {
+    const Workload *workload = binder->workload;
+    int64_t values[MAX_SIZES] = {0};
+    TRY(shape_read(values, binder->arena, workload, shape));
+    for (int i = 0; i < workload->sizes.count; i++) {
+        const SizeSyntax *size = &workload->sizes.items[i];
+        const char *name = size->name->text;
+        if (!values[i] && !size->default_value)
+            return token_error(size->name, TUNE_ERR_ARGUMENT,
+                               "%s has no value; give it in the shape, or write '%s = 1024' here",
+                               name, name);
+        if (!values[i])
+            TRY(evaluate(&values[i], binder, size->default_value, "size", 1));
+        VEC_PUSH(binder->arena, &binder->problem->sizes, (Size){name, values[i]});
+    }
+    return TUNE_OK;
+}
+
+static tune_status check_requirement(Binder *binder, const Requirement *requirement) {
+    const Expr *condition;
+    TRY(lower(&condition, binder, requirement->condition));
+    if (bounds_anywhere(&binder->bounds, condition).lo == 1)
+        return TUNE_OK;
+    return token_error(requirement->keyword, TUNE_ERR_ARGUMENT,
+                       "%s requires %s, which does not hold%s; choose another shape",
+                       binder->workload->name, requirement->text, at_these_sizes(binder));
+}
+
+static tune_status bind_buffer(const Buffer **out, Binder *binder, const TensorSyntax *tensor) {
+    Buffer *buffer = ARENA_NEW(binder->arena, Buffer, .name = tensor->name->text,
+                               .type = tensor->type, .role = tensor->role, .rank = tensor->rank);
+    int64_t extent = 1;
+    for (int dim = 0; dim < tensor->rank; dim++) {
+        TRY(evaluate(&extent, binder, tensor->extents[dim], "extent", 1));
+        buffer->shape[dim] = ir_int(binder->arena, extent);
+    }
+    if (tensor->pitch)
+        TRY(evaluate(&buffer->pitch, binder, tensor->pitch, "pitch", extent));
+    if (buffer->pitch == extent)
+        buffer->pitch = 0;
+    if (buffer_elements(buffer) > MAX_EXTENT)
+        return token_error(tensor->name, TUNE_ERR_ARGUMENT,
+                           "'%s' has more than the limit of 2^40 elements%s", buffer->name,
+                           at_these_sizes(binder));
+    *out = buffer;
+    return TUNE_OK;
+}
+
+static tune_status bind_definition(Definition *out, Binder *binder, const TensorSyntax *tensor) {
+    Bounds *bounds = &binder->bounds;
+    out->reducer = tensor->reducer;
+    out->reduce_rank = tensor->reduce_rank;
+    bounds->axis_count = tensor->rank + tensor->reduce_rank;
+    double terms = 1;
+    for (int axis = 0; axis < bounds->axis_count; axis++) {
+        bounds->axes[axis] = ir_new_var(binder->arena, tensor->axes[axis]->text, 0, INDEX_LIMIT);
+        TRY(evaluate(&bounds->extents[axis], binder, tensor->extents[axis], "extent", 1));
+        if (axis < tensor->rank) {
+            out->axes[axis] = bounds->axes[axis];
+            continue;
+        }
+        out->reduce_axes[axis - tensor->rank] = bounds->axes[axis];
+        out->reduce_extents[axis - tensor->rank] = ir_int(binder->arena, bounds->extents[axis]);
+        terms *= (double)bounds->extents[axis];
+    }
+    if (terms > (double)MAX_EXTENT)
+        return token_error(tensor->name, TUNE_ERR_ARGUMENT,
+                           "'%s' reduces more than the limit of 2^40 terms%s", tensor->name->text,
+                           at_these_sizes(binder));
+    return lower(&out->body, binder, tensor->body);
+}
+
+static bool is_load_of(const Expr *load, void *buffer) {
+    return load->buffer == buffer;
+}
+
+// Keeps the outputs, and what they read.
+static void keep_needed(Binder *binder, const Definition *definitions) {
+    int count = binder->workload->tensors.count;
+    bool needed[MAX_TENSORS] = {false};
+    for (int i = count - 1; i >= 0; i--) {
+        needed[i] = binder->buffers[i]->role == ROLE_OUTPUT;
+        for (int j = i + 1; definitions[i].body && !needed[i] && j < count; j++)
+            needed[i] = needed[j] &&
+                        ir_find_load(definitions[j].body, is_load_of, (void *)binder->buffers[i]);
+    }
+    for (int i = 0; i < count; i++)
+        if (needed[i])
+            VEC_PUSH(binder->arena, &binder->problem->definitions, definitions[i]);
+}
+
+static void list_parameters(Binder *binder) {
+    for (int outputs = 0; outputs <= 1; outputs++) {
+        for (int i = 0; i < binder->workload->tensors.count; i++) {
+            Role role = binder->buffers[i]->role;
+            if (role != ROLE_TEMPORARY && (role == ROLE_OUTPUT) == outputs)
+                VEC_PUSH(binder->arena, &binder->problem->parameters, binder->buffers[i]);
+        }
+    }
+}
+
+tune_status workload_bind(const Problem **out, Arena *arena, const Workload *workload,
+                          const char *shape) {
+    Problem *problem = ARENA_NEW(arena, Problem, workload->name, workload->definition);
+    Binder binder = {arena, workload, problem, .bounds = {.arena = arena}};
+    TRY(bind_sizes(&binder, shape));
+    for (int i = 0; i < workload->requirements.count; i++)
+        TRY(check_requirement(&binder, &workload->requirements.items[i]));
+    Definition *definitions = ARENA_ARRAY(arena, Definition, workload->tensors.count);
+    for (int i = 0; i < workload->tensors.count; i++) {
+        const TensorSyntax *tensor = &workload->tensors.items[i];
+        TRY(bind_buffer(&binder.buffers[i], &binder, tensor));
+        definitions[i].buffer = binder.buffers[i];
+        if (tensor->body)
+            TRY(bind_definition(&definitions[i], &binder, tensor));
+    }
+    list_parameters(&binder);
+    keep_needed(&binder, definitions);
+    *out = problem;
+    return TUNE_OK;
+}

@@ -1,0 +1,108 @@
+#include "workload/bounds.h"
+
+// Facts are tried on the parts of an index down to this depth, which keeps the work small.
+enum { REFINED_LEVELS = 6 };
+
+static Range axis_range(const Var *var, void *context) {
+    const Bounds *bounds = context;
+    int axis = 0;
+    while (bounds->axes[axis] != var)
+        axis++;
+    return (Range){0, bounds->extents[axis] - 1};
+}
+
+Range bounds_anywhere(const Bounds *bounds, const Expr *index) {
+    return index_range(index, axis_range, (void *)bounds);
+}
+
+static Range refined(const Bounds *bounds, const Expr *index, int levels);
+
+static Range of_sum(const Bounds *bounds, const Expr *sum, int levels) {
+    Range total = {sum->value, sum->value};
+    for (int i = 0; i < sum->count; i++) {
+        Range factor = {sum->factors[i], sum->factors[i]};
+        Range term = range_binary(EXPR_MUL, refined(bounds, sum->args[i], levels), factor);
+        total = range_binary(EXPR_ADD, total, term);
+    }
+    return total;
+}
+
+static Range of_select(const Bounds *bounds, const Expr *select, int levels) {
+    Range either = {INDEX_LIMIT, -INDEX_LIMIT};
+    for (int side = 1; side <= 2; side++) {
+        Bounds inner = *bounds;
+        bounds_assume(&inner, select->args[0], side == 1);
+        Range range = refined(&inner, select->args[side], levels);
+        if (!inner.unreachable)
+            either = (Range){min_i64(either.lo, range.lo), max_i64(either.hi, range.hi)};
+    }
+    return either;
+}
+
+static Range of_parts(const Bounds *bounds, const Expr *index, int levels) {
+    if (levels == 0 || index->count == 0)
+        return bounds_anywhere(bounds, index);
+    if (index->kind == EXPR_SUM)
+        return of_sum(bounds, index, levels - 1);
+    if (index->kind == EXPR_SELECT)
+        return of_select(bounds, index, levels - 1);
+    return range_binary(index->kind, refined(bounds, index->args[0], levels - 1),
+                        refined(bounds, index->args[1], levels - 1));
+}
+
+// A fact is not negative, so index - fact <= index <= index + fact.
+static Range refined(const Bounds *bounds, const Expr *index, int levels) {
+    Range range = of_parts(bounds, index, levels);
+    for (int i = 0; i < bounds->fact_count && index->kind != EXPR_INT; i++) {
+        const Expr *fact = bounds->facts[i];
+        if (!(fact->var_bits & index->var_bits))
+            continue;
+        range.lo =
+            max_i64(range.lo, bounds_anywhere(bounds, ir_sub(bounds->arena, index, fact)).lo);
+        range.hi =
+            min_i64(range.hi, bounds_anywhere(bounds, ir_add(bounds->arena, index, fact)).hi);
+    }
+    return range;
+}
+
+Range bounds_of(const Bounds *bounds, const Expr *index) {
+    return bounds->unreachable ? (Range){1, 0} : refined(bounds, index, REFINED_LEVELS);
+}
+
+static void assume_at_least(Bounds *bounds, const Expr *a, const Expr *b, int64_t margin) {
+    const Expr *fact = ir_offset(bounds->arena, ir_sub(bounds->arena, a, b), -margin);
+    bounds->unreachable |= refined(bounds, fact, 0).hi < 0;
+    if (bounds->fact_count < MAX_FACTS)
+        bounds->facts[bounds->fact_count++] = fact;
+}
+
+// Being different says something only at an end of the range, as i != 0 does.
+static void assume_different(Bounds *bounds, const Expr *a, const Expr *b) {
+    Range difference = refined(bounds, ir_sub(bounds->arena, a, b), 0);
+    if (difference.lo == 0)
+        assume_at_least(bounds, a, b, 1);
+    else if (difference.hi == 0)
+        assume_at_least(bounds, b, a, 1);
+}
+
+void bounds_assume(Bounds *bounds, const Expr *condition, bool truth) {
+    ExprKind kind = condition->kind;
+    if (kind == EXPR_INT) {
+        bounds->unreachable |= condition->value != truth;
+    } else if (kind == EXPR_NOT) {
+        bounds_assume(bounds, condition->args[0], !truth);
+    } else if (kind == (truth ? EXPR_AND : EXPR_OR)) {
+        bounds_assume(bounds, condition->args[0], truth);
+        bounds_assume(bounds, condition->args[1], truth);
+    } else if (kind >= EXPR_LT && kind <= EXPR_NE && condition->args[0]->type == TYPE_INDEX) {
+        const Expr *a = condition->args[0], *b = condition->args[1];
+        if (kind == EXPR_LT || kind == EXPR_LE) {
+            assume_at_least(bounds, truth ? b : a, truth ? a : b, truth == (kind == EXPR_LT));
+        } else if (truth == (kind == EXPR_EQ)) {
+            assume_at_least(bounds, a, b, 0);
+            assume_at_least(bounds, b, a, 0);
+        } else {
+            assume_different(bounds, a, b);
+        }
+    }
+}

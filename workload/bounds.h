@@ -1,0 +1,28 @@
+// The values that an index takes within a definition, given the conditions of the selects around
+// it.
+#ifndef TUNE_WORKLOAD_BOUNDS_H
+#define TUNE_WORKLOAD_BOUNDS_H
+
+#include "ir/index.h"
+
+enum { MAX_FACTS = 32 };
+
+/// Plain data: copy it to assume something for a while.
+typedef struct {
+    Arena *arena;
+    int axis_count;
+    const Var *axes[2 * MAX_RANK];
+    int64_t extents[2 * MAX_RANK];
+    int fact_count;
+    const Expr *facts[MAX_FACTS]; // Indices that are known not to be negative.
+    bool unreachable;             // What is assumed never holds.
+} Bounds;
+
+/// Learns what it can from `condition` being `truth`.
+void bounds_assume(Bounds *bounds, const Expr *condition, bool truth);
+/// May be wider than the truth. Empty, with lo > hi, if the facts contradict each other.
+Range bounds_of(const Bounds *bounds, const Expr *index);
+/// The same without the facts, which is quicker.
+Range bounds_anywhere(const Bounds *bounds, const Expr *index);
+
+#endif
