@@ -50,6 +50,15 @@ static int unit_exponent(const NumberFormat *format, double value) {
     return (int)max_i64(ilogb(value), format->min_exponent) - format->precision + 1;
 }
 
+// Read from the double's own fields, since the reference asks for every term of a sum.
+static bool is_normal_in(const NumberFormat *format, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
+    return bits << (11 + format->precision) == 0 && exponent >= format->min_exponent &&
+           fabs(value) <= format->largest;
+}
+
 double number_round(Type type, double value, Rounding rounding) {
     const NumberFormat *format = &formats[type];
     if (type == TYPE_BOOL)
@@ -60,8 +69,10 @@ double number_round(Type type, double value, Rounding rounding) {
         return type == TYPE_E2M1 ? format->largest : value;
     if (format->saturates)
         value = clamp(format, value);
-    if (type == TYPE_F64 || value == 0 || isinf(value))
+    if (type == TYPE_F64 || value == 0 || isinf(value) || is_normal_in(format, value))
         return value;
+    if (type == TYPE_F32 && rounding == ROUND_NEAREST && fabs(value) <= FLT_MAX)
+        return (float)value;
     int unit = unit_exponent(format, value);
     double rounded = ldexp(round_to_integer(ldexp(value, -unit), rounding), unit);
     if (fabs(rounded) <= format->largest)

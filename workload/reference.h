@@ -22,8 +22,9 @@ Expected reference_at(Reference *reference, int parameter, const int64_t *indice
 /// A NaN passes only where the workload's own arithmetic can make one.
 bool expected_accepts(Expected expected, double got);
 
-/// Terms and elements evaluated so far, at some 20 ns each. One output of a chain of reductions can
-/// take millions, though its neighbours in the row then take few: sample within a budget of these.
+/// Terms and elements evaluated so far, at 20 to 80 ns each. One output of a chain of reductions
+/// can take millions, though its neighbours in the row then take few: sample within a budget of
+/// these.
 int64_t reference_work(const Reference *reference);
 
 /// For screening all of an output against another kernel's: a and b agree if

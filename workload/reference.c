@@ -1,0 +1,380 @@
+// Evaluates definitions on intervals. A reduction's body is evaluated for a run of terms at a time,
+// so that walking the expression costs little beside the arithmetic.
+#include "workload/reference.h"
+
+#include "ir/index.h"
+#include "ir/number.h"
+#include "target/intrinsics.h"
+#include "workload/analysis.h"
+#include "workload/memo.h"
+
+enum {
+    RUN = 128,
+    MAX_INLINED_NODES = 100, // A larger let is remembered element by element, like a reduction.
+};
+
+// A value for each term of a run. The step of one that is the same for all is 0.
+typedef struct {
+    const Interval *items;
+    int step;
+} Values;
+
+typedef struct {
+    const int64_t *items;
+    int step;
+} Indices;
+
+// A definition's axes, then those of its reduction, for `count` terms.
+typedef struct {
+    const Definition *definition;
+    int count;
+    Indices axes[2 * MAX_RANK];
+} Frame;
+
+struct Reference {
+    Arena *arena;
+    const Problem *problem;
+    const Inputs *inputs;
+    const void *const *memory;
+    int *node_counts;      // Of each definition, with the lets that are evaluated inside it.
+    Tolerance *tolerances; // Of each parameter.
+    Memo memo;
+    int64_t work;
+    VEC(void *) runs; // Scratch space, used as a stack.
+    int runs_in_use;
+};
+
+static Values evaluate(Reference *reference, const Frame *frame, const Expr *expr);
+
+static void *new_run(Reference *reference) {
+    if (reference->runs_in_use == reference->runs.count)
+        VEC_PUSH(reference->arena, &reference->runs,
+                 (void *)ARENA_ARRAY(reference->arena, Interval, RUN));
+    return reference->runs.items[reference->runs_in_use++];
+}
+
+static int length(const Frame *frame, int step) {
+    return step ? frame->count : 1;
+}
+
+static int64_t index_at(Indices indices, int term) {
+    return indices.items[indices.step ? term : 0];
+}
+
+static Interval value_at(Values values, int term) {
+    return values.items[values.step ? term : 0];
+}
+
+static Indices axis_values(const Frame *frame, const Var *var) {
+    const Definition *definition = frame->definition;
+    int rank = definition->buffer->rank, axis = 0;
+    while (var != (axis < rank ? definition->axes[axis] : definition->reduce_axes[axis - rank]))
+        axis++;
+    return frame->axes[axis];
+}
+
+static int64_t index_binary_at(ExprKind kind, int64_t a, int64_t b) {
+    if ((kind == EXPR_DIV || kind == EXPR_MOD) && is_power_of_two(b))
+        return kind == EXPR_DIV ? a >> __builtin_ctzll((uint64_t)b) : a & (b - 1);
+    return range_binary(kind, (Range){a, a}, (Range){b, b}).lo;
+}
+
+static void add_scaled(int64_t *sums, int count, Indices indices, int64_t factor) {
+    for (int i = 0; i < count; i++) // Unsigned, since the side that a select discards may overflow.
+        sums[i] = (int64_t)((uint64_t)sums[i] + (uint64_t)index_at(indices, i) * (uint64_t)factor);
+}
+
+static Indices evaluate_index(Reference *reference, const Frame *frame, const Expr *expr) {
+    if (expr->kind == EXPR_INT)
+        return (Indices){&expr->value, 0};
+    if (expr->kind == EXPR_VAR)
+        return axis_values(frame, expr->var);
+    int64_t *out = new_run(reference);
+    if (expr->kind == EXPR_SUM) {
+        int step = 0;
+        for (int i = 0; i < frame->count; i++)
+            out[i] = expr->value;
+        for (int term = 0; term < expr->count; term++) {
+            Indices atom = evaluate_index(reference, frame, expr->args[term]);
+            add_scaled(out, frame->count, atom, expr->factors[term]);
+            step |= atom.step;
+        }
+        return (Indices){out, step};
+    }
+    Indices a = evaluate_index(reference, frame, expr->args[expr->count - 2]);
+    Indices b = evaluate_index(reference, frame, expr->args[expr->count - 1]);
+    if (expr->kind == EXPR_SELECT) {
+        Values condition = evaluate(reference, frame, expr->args[0]);
+        for (int i = 0; i < frame->count; i++)
+            out[i] = index_at(value_at(condition, i).lo != 0 ? a : b, i);
+        return (Indices){out, 1};
+    }
+    for (int i = 0; i < length(frame, a.step | b.step); i++)
+        out[i] = index_binary_at(expr->kind, index_at(a, i), index_at(b, i));
+    return (Indices){out, a.step | b.step};
+}
+
+static bool is_fp8_cast(const Expr *expr) {
+    return expr->kind == EXPR_CAST && type_bits(expr->args[0]->type) == 8 &&
+           type_is_float(expr->args[0]->type);
+}
+
+// Moves on to the next values of all reduction axes but the last.
+static bool next_row(int64_t *places, const Definition *definition) {
+    for (int axis = definition->reduce_rank - 2; axis >= 0; axis--) {
+        if (++places[axis] < definition->reduce_extents[axis]->value)
+            return true;
+        places[axis] = 0;
+    }
+    return false;
+}
+
+static Interval reduce(Reference *reference, Frame *frame) {
+    const Definition *definition = frame->definition;
+    const Expr *body = definition->body;
+    Reduction reduction = {definition->reducer, body->type,
+                           body->kind == EXPR_MUL && is_fp8_cast(body->args[0]) &&
+                               is_fp8_cast(body->args[1])};
+    int last = definition->reduce_rank - 1;
+    int64_t places[MAX_RANK] = {0}, *run = new_run(reference);
+    int64_t extent = definition->reduce_extents[last]->value;
+    for (int axis = 0; axis <= last; axis++)
+        frame->axes[definition->buffer->rank + axis] =
+            axis < last ? (Indices){&places[axis], 0} : (Indices){run, 1};
+    int runs_kept = reference->runs_in_use;
+    do {
+        for (int64_t first = 0; first < extent; first += RUN) {
+            frame->count = (int)min_i64(RUN, extent - first);
+            for (int i = 0; i < frame->count; i++)
+                run[i] = first + i;
+            Values terms = evaluate(reference, frame, body);
+            reduction_add(&reduction, terms.items, terms.step, frame->count);
+            reference->runs_in_use = runs_kept;
+        }
+        reference->work += extent;
+    } while (next_row(places, definition));
+    return reduction_result(&reduction);
+}
+
+static Interval element(Reference *reference, int index, const int64_t *indices) {
+    const Definition *definition = &reference->problem->definitions.items[index];
+    const Buffer *buffer = definition->buffer;
+    Frame frame = {definition, 1};
+    uint64_t key = 0;
+    for (int dim = 0; dim < buffer->rank; dim++) {
+        frame.axes[dim] = (Indices){&indices[dim], 0};
+        key = key * (uint64_t)buffer_extent(buffer, dim) + (uint64_t)indices[dim];
+    }
+    key = key * (uint64_t)reference->problem->definitions.count + (uint64_t)index + 1;
+    Interval value;
+    if (memo_find(&value, &reference->memo, key))
+        return value;
+    int runs_kept = reference->runs_in_use;
+    value = definition->reducer ? reduce(reference, &frame)
+                                : evaluate(reference, &frame, definition->body).items[0];
+    reference->runs_in_use = runs_kept;
+    reference->work++;
+    if (buffer->role == ROLE_OUTPUT)
+        value = interval_cast(buffer->type, buffer->type, value);
+    if (definition->reducer || index + 1 < reference->problem->definitions.count)
+        memo_add(&reference->memo, key, value);
+    return value;
+}
+
+// The side that a select discards may reach outside its tensor, and gets the first element instead.
+static Indices clamped(Reference *reference, const Frame *frame, Indices indices, int64_t extent) {
+    int count = length(frame, indices.step), inside = 0;
+    while (inside < count && (uint64_t)indices.items[inside] < (uint64_t)extent)
+        inside++;
+    if (inside == count)
+        return indices;
+    int64_t *out = new_run(reference);
+    for (int i = 0; i < count; i++)
+        out[i] = (uint64_t)indices.items[i] < (uint64_t)extent ? indices.items[i] : 0;
+    return (Indices){out, indices.step};
+}
+
+static void read_input(Interval *out, Reference *reference, const Buffer *buffer,
+                       const Frame *places) {
+    int parameter = problem_parameter_index(reference->problem, buffer);
+    int64_t *offsets = new_run(reference);
+    for (int i = 0; i < places->count; i++)
+        offsets[i] = 0;
+    for (int dim = 0; dim < buffer->rank; dim++)
+        add_scaled(offsets, places->count, places->axes[dim], buffer_stride(buffer, dim));
+    for (int i = 0; i < places->count; i++)
+        out[i] = interval_point(
+            reference->inputs ? inputs_value(reference->inputs, parameter, offsets[i])
+                              : number_get(buffer->type, reference->memory[parameter], offsets[i]));
+}
+
+static bool is_inlined(const Reference *reference, int index) {
+    const Definition *definition = &reference->problem->definitions.items[index];
+    return !definition->reducer && definition->buffer->role != ROLE_OUTPUT &&
+           reference->node_counts[index] <= MAX_INLINED_NODES;
+}
+
+static Values evaluate_load(Reference *reference, const Frame *frame, const Expr *load) {
+    Frame places = {0};
+    int step = 0;
+    for (int dim = 0; dim < load->count; dim++) {
+        places.axes[dim] =
+            clamped(reference, frame, evaluate_index(reference, frame, load->args[dim]),
+                    buffer_extent(load->buffer, dim));
+        step |= places.axes[dim].step;
+    }
+    places.count = length(frame, step);
+    int index = problem_definition_index(reference->problem, load->buffer);
+    if (index >= 0 && is_inlined(reference, index)) {
+        places.definition = &reference->problem->definitions.items[index];
+        Values values = evaluate(reference, &places, places.definition->body);
+        return (Values){values.items, values.step & step};
+    }
+    Interval *out = new_run(reference);
+    if (index < 0)
+        read_input(out, reference, load->buffer, &places);
+    for (int i = 0; index >= 0 && i < places.count; i++) {
+        int64_t indices[MAX_RANK] = {0};
+        for (int dim = 0; dim < load->count; dim++)
+            indices[dim] = index_at(places.axes[dim], i);
+        out[i] = element(reference, index, indices);
+    }
+    return (Values){out, step};
+}
+
+static Values evaluate_select(Reference *reference, const Frame *frame, const Expr *select) {
+    Values condition = evaluate(reference, frame, select->args[0]);
+    Interval truths = condition.items[0];
+    for (int i = 1; i < length(frame, condition.step); i++)
+        truths = interval_hull(truths, condition.items[i]);
+    if (truths.lo == truths.hi)
+        return evaluate(reference, frame, select->args[truths.lo != 0 ? 1 : 2]);
+    Values yes = evaluate(reference, frame, select->args[1]);
+    Values no = evaluate(reference, frame, select->args[2]);
+    Interval *out = new_run(reference);
+    for (int i = 0; i < frame->count; i++) {
+        Interval truth = value_at(condition, i);
+        out[i] = truth.lo != truth.hi ? interval_hull(value_at(yes, i), value_at(no, i))
+                                      : value_at(truth.lo != 0 ? yes : no, i);
+    }
+    return (Values){out, 1};
+}
+
+// A cast of an index, or a comparison of two.
+static Values evaluate_on_indices(Reference *reference, const Frame *frame, const Expr *expr) {
+    bool is_cast = expr->kind == EXPR_CAST;
+    Indices indices = evaluate_index(reference, frame, is_cast ? expr->args[0] : expr);
+    Interval *out = new_run(reference);
+    for (int i = 0; i < length(frame, indices.step); i++)
+        out[i] = interval_from_index(expr->type, indices.items[i]);
+    return (Values){out, indices.step};
+}
+
+static Interval apply(const Expr *expr, const Interval *operands) {
+    Type from = expr->args[0]->type;
+    if (expr->kind == EXPR_CALL)
+        return interval_call(expr->callee, operands);
+    if (expr->kind == EXPR_CAST)
+        return (expr->written ? interval_cast : interval_loose_cast)(from, expr->type, operands[0]);
+    return interval_unary(expr->kind, from, operands[0]);
+}
+
+static Values evaluate_operation(Reference *reference, const Frame *frame, const Expr *expr) {
+    Values args[MAX_OPERANDS] = {evaluate(reference, frame, expr->args[0])};
+    Type from = expr->args[0]->type;
+    if (expr->kind == EXPR_CAST && from != expr->type && number_widens(from, expr->type))
+        return args[0];
+    int step = args[0].step;
+    for (int arg = 1; arg < expr->count; arg++) {
+        args[arg] = evaluate(reference, frame, expr->args[arg]);
+        step |= args[arg].step;
+    }
+    Interval *out = new_run(reference);
+    if (expr->count == 2 && expr->kind != EXPR_CALL) {
+        interval_binary_many(out, length(frame, step), expr->kind, from, args[0].items,
+                             args[0].step, args[1].items, args[1].step);
+        return (Values){out, step};
+    }
+    for (int i = 0; i < length(frame, step); i++) {
+        Interval operands[MAX_OPERANDS] = {0};
+        for (int arg = 0; arg < expr->count; arg++)
+            operands[arg] = value_at(args[arg], i);
+        out[i] = apply(expr, operands);
+    }
+    return (Values){out, step};
+}
+
+static Values evaluate(Reference *reference, const Frame *frame, const Expr *expr) {
+    if (expr->kind == EXPR_INT || expr->kind == EXPR_REAL) {
+        Interval *out = new_run(reference);
+        *out = interval_point(expr->kind == EXPR_INT ? (double)expr->value : expr->real);
+        return (Values){out, 0};
+    }
+    if (expr->kind == EXPR_LOAD)
+        return evaluate_load(reference, frame, expr);
+    if (expr->kind == EXPR_SELECT)
+        return evaluate_select(reference, frame, expr);
+    return expr->args[0]->type == TYPE_INDEX ? evaluate_on_indices(reference, frame, expr)
+                                             : evaluate_operation(reference, frame, expr);
+}
+
+static int count_nodes(const Reference *reference, const Expr *expr) {
+    if (expr->kind == EXPR_LOAD) {
+        int index = problem_definition_index(reference->problem, expr->buffer);
+        return index >= 0 && is_inlined(reference, index) ? reference->node_counts[index] : 1;
+    }
+    int count = 1;
+    for (int i = 0; i < expr->count; i++)
+        count += count_nodes(reference, expr->args[i]);
+    return count;
+}
+
+Reference *reference_new(Arena *arena, const Problem *problem, const Inputs *inputs) {
+    Reference *reference =
+        ARENA_NEW(arena, Reference, arena, problem, inputs, .memo = {.arena = arena},
+                  .node_counts = ARENA_ARRAY(arena, int, problem->definitions.count),
+                  .tolerances = ARENA_ARRAY(arena, Tolerance, problem->parameters.count));
+    for (int i = 0; i < problem->definitions.count; i++)
+        reference->node_counts[i] = count_nodes(reference, problem->definitions.items[i].body);
+    return reference;
+}
+
+Reference *reference_on_memory(Arena *arena, const Problem *problem, const void *const *memory) {
+    Reference *reference = reference_new(arena, problem, NULL);
+    reference->memory = memory;
+    return reference;
+}
+
+// An interval of neighbouring values comes from the last rounding, and what is wider from a
+// cancellation, whose error does not shrink with the result.
+static void widen_tolerance(Tolerance *tolerance, Type type, Interval value) {
+    if (!(value.lo < value.hi) || !isfinite(value.hi - value.lo))
+        return;
+    if (type_is_float(type))
+        tolerance->relative = ldexp(1, 1 - number_format(type)->precision);
+    double beyond = value.hi - value.lo - tolerance->relative * fmax(-value.lo, value.hi);
+    tolerance->absolute = fmax(tolerance->absolute, 2 * beyond);
+}
+
+Expected reference_at(Reference *reference, int parameter, const int64_t *indices) {
+    const Buffer *output = reference->problem->parameters.items[parameter];
+    Interval value =
+        element(reference, problem_definition_index(reference->problem, output), indices);
+    widen_tolerance(&reference->tolerances[parameter], output->type, value);
+    double middle = value.lo == value.hi ? value.lo : value.lo / 2 + value.hi / 2;
+    return (Expected){number_round(output->type, middle, ROUND_NEAREST), value.lo, value.hi};
+}
+
+bool expected_accepts(Expected expected, double got) {
+    if (isnan(got))
+        return isnan(expected.lo) || interval_is_anything((Interval){expected.lo, expected.hi});
+    return expected.lo <= got && got <= expected.hi;
+}
+
+int64_t reference_work(const Reference *reference) {
+    return reference->work;
+}
+
+Tolerance reference_tolerance(const Reference *reference, int parameter) {
+    return reference->tolerances[parameter];
+}
