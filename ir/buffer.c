@@ -48,7 +48,7 @@ int64_t buffer_bytes(const Buffer *buffer) {
 }
 
 static const Expr *offset_of_dims(Arena *arena, const Expr *load, int dims) {
-    int64_t strides[MAX_RANK + 2];
+    int64_t strides[MAX_BUFFER_RANK];
     for (int dim = 0; dim < dims; dim++)
         strides[dim] = buffer_stride(load->buffer, dim);
     return index_sum(arena, load->args, strides, dims, 0);

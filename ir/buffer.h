@@ -18,14 +18,14 @@ typedef enum {
     ROLE_OUTPUT,
 } Role;
 
-/// The threads that share a piece of shared memory, and so must meet at its barriers.
-typedef enum { TEAM_BLOCK, TEAM_WARPGROUP, TEAM_WARP, TEAM_THREAD } Team;
-
 /// Which dimensions of a fragment buffer are the rows and columns of its instruction.
 typedef struct {
     int row_dim, column_dim;
     int rows, columns; // Of one instruction's result.
 } FragmentLayout;
+
+/// Lowering puts dimensions in front: for a buffer's owners, its slots, and the turns at tiles.
+enum { MAX_BUFFER_RANK = MAX_RANK + 3 };
 
 /// Compared by address. Row-major, unless `swizzle_bytes` says otherwise.
 struct Buffer {
@@ -34,12 +34,12 @@ struct Buffer {
     Scope scope;
     Role role;
     int rank;
-    const Expr *shape[MAX_RANK + 2]; // Lowering may add two leading dimensions.
-    int64_t pitch;                   // Elements from one row to the next; 0 if rows are dense.
-    int swizzle_bytes;               // The last two dimensions are stored as panels this wide.
-    bool is_copy;                    // Holds only elements of a parameter, or zeros.
-    Team team;                       // SCOPE_SHARED
-    FragmentLayout fragment;         // SCOPE_FRAGMENT
+    const Expr *shape[MAX_BUFFER_RANK];
+    int64_t pitch;     // Elements from one row to the next; 0 if rows are dense.
+    int swizzle_bytes; // The last two dimensions are stored as panels this wide.
+    bool is_copy;      // Holds only elements of a parameter, or zeros.
+    bool is_ring;      // A pipeline hands its slots over; barrier insertion leaves them to it.
+    FragmentLayout fragment; // SCOPE_FRAGMENT
 };
 
 /// The largest extent that the dimension can have.

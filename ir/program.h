@@ -37,15 +37,16 @@ typedef struct {
 
 typedef struct {
     const Stmt *body;
-    const Stmt *nest; // The body as the schedule built it, before any lowering.
+    const Stmt *nest; // The body while its loops were still bound: footprints are read from it.
     Launch launch;
     // Filled in by lowering:
-    const Var *thread;        // threadIdx.x
-    const Var *block[3];      // blockIdx
-    const Var *grid_size;     // gridDim.x
-    int64_t consumer_threads; // All of them, unless there are producer warps behind these.
-    int64_t array_registers;  // The most that a thread's live arrays take.
-    int64_t blocks_per_sm;    // What the compiler is asked to leave room for.
+    int64_t bound_extents[BIND_COUNT]; // Of the loops bound to each; 0 if none is.
+    const Var *thread;                 // A thread's index among those that share a tile.
+    int64_t tile_threads;              // How many those are.
+    const Var *turn;                   // Which such group it is in, if they take tiles in turn.
+    const Var *thread_index, *block_index[3], *grid_size; // CUDA's own, and named as there.
+    int64_t array_registers; // The most that a thread's live arrays take.
+    int64_t blocks_per_sm;   // What the compiler is asked to leave room for.
     VEC(struct SharedPlace) shared;
 } Kernel;
 

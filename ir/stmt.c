@@ -38,12 +38,6 @@ const Stmt *ir_unrolled(Arena *arena, const Var *var, const Stmt *body) {
     return ir_for(arena, var, ir_int(arena, var->hi + 1), (LoopMarks){.unroll = true}, body);
 }
 
-const Stmt *ir_for_range(Arena *arena, const Var *var, const Expr *begin, const Expr *end,
-                         const Expr *step, const Stmt *body) {
-    return make(arena, (Stmt){STMT_FOR, 3, 1, (const Expr *[]){begin, end, step}, &body, var,
-                              .loop = {.persistent = true}});
-}
-
 const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
                        const Stmt *otherwise) {
     if (condition->kind == EXPR_INT)
@@ -82,6 +76,10 @@ const Stmt *ir_produce(Arena *arena, const Buffer *buffer, StageMarks marks, con
 const Stmt *ir_store(Arena *arena, const Expr *place, const Expr *value) {
     assert(place->kind == EXPR_LOAD && place->type == value->type && place->lanes == value->lanes);
     return make(arena, (Stmt){STMT_STORE, 2, .args = (const Expr *[]){place, value}});
+}
+
+const Stmt *ir_combine(Arena *arena, Reducer reducer, const Expr *const *args, int count) {
+    return make(arena, (Stmt){STMT_COMBINE, count, .args = args, .reducer = reducer});
 }
 
 const Stmt *ir_op(Arena *arena, Op op, const struct MatrixInstruction *mma, const Expr *const *args,
@@ -174,8 +172,8 @@ const char *op_name(Op op) {
 
 const char *binding_name(Binding binding) {
     static const char *const names[BIND_COUNT] = {
-        "nothing",   "blockIdx.x", "blockIdx.y",  "blockIdx.z",  "cluster",
-        "warpgroup", "warp",       "threadIdx.z", "threadIdx.y", "threadIdx.x"};
+        "nothing", "blockIdx.x",  "blockIdx.y",  "blockIdx.z",  "cluster", "warpgroup",
+        "warp",    "threadIdx.z", "threadIdx.y", "threadIdx.x", "lane",    "warp of its group"};
     return names[binding];
 }
 

@@ -16,6 +16,9 @@ typedef enum {
     BIND_THREAD_Z,
     BIND_THREAD_Y,
     BIND_THREAD_X,
+    // Only lowering binds to these, in the loops that follow a fragment's layout.
+    BIND_LANE,
+    BIND_WARP_OF_GROUP,
     BIND_COUNT
 } Binding;
 
@@ -78,14 +81,14 @@ typedef enum {
 
 typedef enum {
     STMT_SEQ,     // children, none of them a sequence
-    STMT_FOR,     // var, loop; args: extent, or begin, end and step; children: body
+    STMT_FOR,     // var, loop; args: extent; children: body
     STMT_IF,      // args: condition; children: then, and perhaps else
     STMT_LET,     // var, visible in the rest of the sequence; args: value
     STMT_ASSIGN,  // var, of an earlier STMT_LET; args: value
     STMT_DECLARE, // buffer, in registers, visible in the rest of the sequence
     STMT_PRODUCE, // buffer, stage; children: what computes it
     STMT_STORE,   // args: place, value
-    STMT_COMBINE, // reducer; args: place, then the index of each loop on threads to combine across
+    STMT_COMBINE, // reducer; args: place, then each Binding to combine it across
     STMT_OP,      // op, mma; args: see Op
 } StmtKind;
 
@@ -100,6 +103,7 @@ typedef struct Stmt {
         LoopMarks loop;
         StageMarks stage;
         Reducer reducer;
+        bool warp_uniform; // STMT_LET: worth telling the compiler that a warp's lanes agree on it.
         struct {
             Op op;
             const struct MatrixInstruction *mma;
@@ -120,8 +124,6 @@ const Stmt *ir_for(Arena *arena, const Var *var, const Expr *extent, LoopMarks m
                    const Stmt *body);
 /// An unrolled loop over the whole range of `var`.
 const Stmt *ir_unrolled(Arena *arena, const Var *var, const Stmt *body);
-const Stmt *ir_for_range(Arena *arena, const Var *var, const Expr *begin, const Expr *end,
-                         const Expr *step, const Stmt *body);
 /// A condition that is known picks its side at once. `otherwise` may be NULL.
 const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
                        const Stmt *otherwise);
@@ -131,6 +133,7 @@ const Stmt *ir_assign(Arena *arena, const Var *var, const Expr *value);
 const Stmt *ir_declare(Arena *arena, const Buffer *buffer);
 const Stmt *ir_produce(Arena *arena, const Buffer *buffer, StageMarks marks, const Stmt *body);
 const Stmt *ir_store(Arena *arena, const Expr *place, const Expr *value);
+const Stmt *ir_combine(Arena *arena, Reducer reducer, const Expr *const *args, int count);
 const Stmt *ir_op(Arena *arena, Op op, const struct MatrixInstruction *mma, const Expr *const *args,
                   int count);
 #define IR_OP(arena, op, ...)                                                                      \
@@ -146,6 +149,11 @@ const Stmt *ir_with_body(Arena *arena, const Stmt *model, const Stmt *body);
 
 static inline const Stmt *ir_body(const Stmt *stmt) {
     return stmt->children[0];
+}
+
+/// A loop whose iterations one thread runs one after another.
+static inline bool ir_is_serial_loop(const Stmt *stmt) {
+    return stmt->kind == STMT_FOR && stmt->loop.binding == BIND_NONE;
 }
 
 /// The most iterations that a loop runs.

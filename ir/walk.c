@@ -223,21 +223,6 @@ Accesses ir_accesses(Arena *arena, const Stmt *root) {
     return accesses;
 }
 
-static void collect_conjuncts(Arena *arena, ExprList *list, const Expr *condition) {
-    if (condition->kind == EXPR_AND) {
-        collect_conjuncts(arena, list, condition->args[0]);
-        collect_conjuncts(arena, list, condition->args[1]);
-    } else if (!ir_is_int(condition, 1)) {
-        VEC_PUSH(arena, list, condition);
-    }
-}
-
-ExprList ir_conjuncts(Arena *arena, const Expr *condition) {
-    ExprList list = {0};
-    collect_conjuncts(arena, &list, condition);
-    return list;
-}
-
 bool ir_stmt_uses(const Stmt *stmt, const Var *var) {
     for (int i = 0; i < stmt->arg_count; i++)
         if (ir_uses(stmt->args[i], var))

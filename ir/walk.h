@@ -57,8 +57,6 @@ typedef VEC(const Expr *) ExprList;
 /// In program order, a statement's reads before its writes.
 Accesses ir_accesses(Arena *arena, const Stmt *root);
 ExprList ir_loads(Arena *arena, const Expr *expr);
-/// The operands of a chain of `&&`; none for `true`.
-ExprList ir_conjuncts(Arena *arena, const Expr *condition);
 bool ir_stmt_uses(const Stmt *stmt, const Var *var);
 
 #endif

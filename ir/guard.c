@@ -1,0 +1,62 @@
+#include "ir/guard.h"
+
+static void collect_conjuncts(Arena *arena, ExprList *list, const Expr *condition) {
+    if (condition->kind == EXPR_AND) {
+        collect_conjuncts(arena, list, condition->args[0]);
+        collect_conjuncts(arena, list, condition->args[1]);
+    } else if (!ir_is_int(condition, 1)) {
+        VEC_PUSH(arena, list, condition);
+    }
+}
+
+ExprList ir_conjuncts(Arena *arena, const Expr *condition) {
+    ExprList list = {0};
+    collect_conjuncts(arena, &list, condition);
+    return list;
+}
+
+const Expr *ir_assume(Arena *arena, const Expr *condition, const Expr *known) {
+    if (condition->kind == EXPR_INT || known->kind == EXPR_INT)
+        return condition;
+    ExprList parts = ir_conjuncts(arena, condition), facts = ir_conjuncts(arena, known);
+    const Expr *rest = ir_bool(arena, true);
+    for (int i = 0; i < parts.count; i++) {
+        bool follows = false;
+        for (int j = 0; j < facts.count; j++)
+            follows |= ir_equal(parts.items[i], facts.items[j]);
+        if (!follows)
+            rest = ir_and(arena, rest, parts.items[i]);
+    }
+    return rest;
+}
+
+const Expr *ir_in_bounds(Arena *arena, const Expr *load) {
+    const Expr *inside = ir_bool(arena, true);
+    for (int dim = 0; dim < load->count; dim++) {
+        const Expr *index = load->args[dim], *extent = load->buffer->shape[dim];
+        if (index->lo < 0)
+            inside = ir_and(arena, inside, ir_lt(arena, ir_int(arena, -1), index));
+        if (index->hi >= extent->lo)
+            inside = ir_and(arena, inside, ir_lt(arena, index, extent));
+    }
+    return inside;
+}
+
+const Expr *ir_or_zero(Arena *arena, const Expr *condition, const Expr *value) {
+    if (value->kind == EXPR_SELECT && ir_is_zero(value->args[2]) && !value->args[0]->has_load) {
+        condition = ir_and(arena, condition, ir_assume(arena, value->args[0], condition));
+        value = value->args[1];
+    }
+    if (ir_is_int(condition, 1))
+        return value;
+    return ir_select(arena, condition, value, ir_zero(arena, value->type, value->lanes));
+}
+
+GuardedLoad ir_as_guarded_load(Arena *arena, const Expr *expr) {
+    if (expr->kind == EXPR_LOAD)
+        return (GuardedLoad){expr, ir_bool(arena, true)};
+    if (expr->kind == EXPR_SELECT && expr->args[1]->kind == EXPR_LOAD &&
+        ir_is_zero(expr->args[2]) && !expr->args[0]->has_load)
+        return (GuardedLoad){expr->args[1], expr->args[0]};
+    return (GuardedLoad){0};
+}

@@ -1,0 +1,25 @@
+// Conditions that guard accesses.
+#ifndef TUNE_IR_GUARD_H
+#define TUNE_IR_GUARD_H
+
+#include "ir/walk.h"
+
+/// `condition` without those of its conjuncts that are among `known`'s.
+const Expr *ir_assume(Arena *arena, const Expr *condition, const Expr *known);
+/// That every index of `load` lies inside its buffer.
+const Expr *ir_in_bounds(Arena *arena, const Expr *load);
+/// `value` where `condition` holds and zero elsewhere, as one `select`.
+const Expr *ir_or_zero(Arena *arena, const Expr *condition, const Expr *value);
+
+/// A load, or with `condition` false, zero.
+typedef struct {
+    const Expr *load, *condition;
+} GuardedLoad;
+
+/// `load` is NULL if the expression is anything else.
+GuardedLoad ir_as_guarded_load(Arena *arena, const Expr *expr);
+
+/// The operands of a chain of `&&`; none for `true`.
+ExprList ir_conjuncts(Arena *arena, const Expr *condition);
+
+#endif

@@ -1,0 +1,1 @@
+tune_add_folder(schedule USES tune_workload)

@@ -1,0 +1,73 @@
+#include "schedule/plan.h"
+#include "schedule/primitives.h"
+
+#include <stdio.h>
+
+bool plan_factors(const Expr *factors[2], const Plan *plan) {
+    const Stage *stage = plan->stage;
+    Definition in_loops = {.reducer = stage->definition.reducer, .body = plan->body};
+    return stage_tensorized_from(stage) < stage->nest.count &&
+           definition_factors(factors, &in_loops);
+}
+
+static void demand_zeros(const Builder *builder, const Plan *plan) {
+    const Expr *factors[2];
+    if (ir_is_int(plan->in_reduction, 1) || !plan_factors(factors, plan))
+        return;
+    for (int i = 0; i < 2; i++) {
+        Plan *producer =
+            factors[i]->kind == EXPR_LOAD ? builder_producer(builder, factors[i]->buffer) : NULL;
+        if (producer && producer->placed_at && !producer->stage->definition.reducer)
+            producer->zero_beyond_edge = true;
+    }
+}
+
+static tune_status check_async(const Builder *builder, const Stage *stage) {
+    if (!stage->async)
+        return TUNE_OK;
+    const Expr *source = stage_copied_load(stage);
+    const Plan *producer = source ? builder_producer(builder, source->buffer) : NULL;
+    if (!source || (producer && producer->placed_at) || source->buffer->role == ROLE_SCALAR ||
+        stage->layout.type != source->type)
+        return sched_refuse("'%s' is asynchronous, but is not a plain copy from global memory; "
+                            "remove async(%s)",
+                            stage_name(stage), stage_name(stage));
+    return TUNE_OK;
+}
+
+static void add_kernel(Program *program, const Builder *builder, const Plan *plan) {
+    Kernel kernel = {.body = builder_nest(builder, plan)};
+    // The index keeps names apart when they are cut short.
+    if (plan->storage->role == ROLE_OUTPUT && program->kernels.count == 0)
+        snprintf(kernel.launch.name, sizeof kernel.launch.name, "compute_%s", plan->storage->name);
+    else
+        snprintf(kernel.launch.name, sizeof kernel.launch.name, "step%d_%s",
+                 program->kernels.count + 1, plan->storage->name);
+    VEC_PUSH(builder->arena, &program->kernels, kernel);
+}
+
+tune_status sched_build(Program *out, const Schedule *sched) {
+    Arena *arena = sched->arena;
+    Builder builder = {arena, sched, ARENA_ARRAY(arena, Plan, sched->stage_count)};
+    TRY(builder_order_stages(&builder));
+    for (int i = builder.order.count - 1; i >= 0; i--) {
+        Plan *plan = builder.order.items[i];
+        TRY(check_async(&builder, plan->stage));
+        TRY(builder_infer_region(&builder, plan));
+        TRY(builder_plan_loops(&builder, plan));
+        TRY(builder_plan_storage(&builder, plan));
+        demand_zeros(&builder, plan);
+    }
+
+    *out = (Program){arena};
+    for (int i = 0; i < sched->problem->parameters.count; i++)
+        VEC_PUSH(arena, &out->tensors, sched->problem->parameters.items[i]);
+    for (int i = 0; i < builder.order.count; i++) {
+        const Plan *plan = builder.order.items[i];
+        if (!plan->placed_at && plan->storage->role == ROLE_TEMPORARY)
+            VEC_PUSH(arena, &out->tensors, plan->storage);
+        if (!plan->placed_at && !plan->stage->joined_at)
+            add_kernel(out, &builder, plan);
+    }
+    return TUNE_OK;
+}

@@ -1,0 +1,189 @@
+// cache_read, cache_write and rfactor: the primitives that add a stage.
+#include "schedule/primitives.h"
+
+#include <string.h>
+
+static tune_status find_scope(Scope *out, const char *name) {
+    *out = strcmp(name, "shared") == 0 ? SCOPE_SHARED : SCOPE_LOCAL;
+    if (*out == SCOPE_LOCAL && strcmp(name, "local") != 0)
+        return error_set(TUNE_ERR_PARSE, "a cache is 'shared' or 'local', not '%s'", name);
+    return TUNE_OK;
+}
+
+static tune_status require_room_for(const Schedule *sched, const char *name) {
+    if (sched_find_tensor(sched, name))
+        return sched_refuse("there is already a tensor '%s'; give the new stage another name",
+                            name);
+    if (sched->stages.count >= MAX_STAGES)
+        return sched_refuse("'%s' is over the limit of %d stages; use fewer caches", name,
+                            MAX_STAGES);
+    return TUNE_OK;
+}
+
+static tune_status require_movable(const Stage *stage) {
+    int fixed = stage_tensorized_from(stage);
+    if (fixed < stage->nest.count)
+        return sched_require_free(stage->nest.items[fixed]);
+    return stage->joined_at ? sched_require_free(stage->nest.items[0]) : TUNE_OK;
+}
+
+static Buffer *temporary_like(Arena *arena, const Buffer *model, const char *name) {
+    Buffer *buffer = ARENA_NEW(arena, Buffer, name, model->type, .rank = model->rank);
+    memcpy(buffer->shape, model->shape, sizeof buffer->shape);
+    return buffer;
+}
+
+static const Var *new_axis(Arena *arena, const char *name) {
+    return ir_new_var(arena, name, 0, INDEX_LIMIT);
+}
+
+static const Expr *load_at_axes(Arena *arena, const Buffer *buffer, const Var *const *axes) {
+    const Expr *indices[MAX_RANK];
+    for (int dim = 0; dim < buffer->rank; dim++)
+        indices[dim] = ir_var(arena, axes[dim]);
+    return ir_load(arena, buffer, indices);
+}
+
+static const Expr *read_cache(Arena *arena, const Expr *load, void *context) {
+    const Definition *cache = context;
+    return load->buffer == cache->body->buffer ? ir_load(arena, cache->buffer, load->args) : load;
+}
+
+static const Stage *first_consumer(const Schedule *sched, const Step *step, int consumers) {
+    for (int i = 0; i < sched->stages.count; i++)
+        for (int j = 0; j < consumers; j++)
+            if (sched->stages.items[i] == step->args[j].stage)
+                return step->args[j].stage;
+    return NULL;
+}
+
+tune_status sched_cache_read(Schedule *sched, const Step *step) {
+    Arena *arena = sched->arena;
+    int consumers = step->count - 2;
+    const Buffer *tensor = step->args[consumers].tensor;
+    Scope scope;
+    TRY(find_scope(&scope, step->args[consumers + 1].word));
+    TRY(require_room_for(sched, step->results[0]));
+    for (int i = 0; i < consumers; i++)
+        if (!stage_reads(step->args[i].stage, tensor))
+            return sched_refuse("'%s' does not read '%s'; name the stage that does, or the cache "
+                                "that it reads instead",
+                                stage_name(step->args[i].stage), tensor->name);
+
+    Definition cache = {temporary_like(arena, tensor, step->results[0])};
+    for (int dim = 0; dim < tensor->rank; dim++)
+        cache.axes[dim] = new_axis(arena, arena_printf(arena, "%d", dim));
+    cache.body = load_at_axes(arena, tensor, cache.axes);
+    for (int i = 0; i < consumers; i++) {
+        Definition *consumer = &step->args[i].stage->definition;
+        consumer->body = ir_rewrite_loads(arena, consumer->body, read_cache, &cache);
+    }
+    sched_add_stage(sched, &cache, scope, first_consumer(sched, step, consumers));
+    return TUNE_OK;
+}
+
+static void move_loops(Arena *arena, Loops *from, Loops *to, Stage *new_stage) {
+    Loops kept = {0};
+    for (int i = 0; i < from->count; i++) {
+        Loop *loop = from->items[i];
+        Loops *list = loop->marks.reduces ? to : &kept;
+        VEC_PUSH(arena, list, loop);
+        if (loop->marks.reduces)
+            loop->stage = new_stage;
+    }
+    *from = kept;
+}
+
+// The reduction loops keep their names, marks and whatever is placed at them.
+static void move_reduction(Schedule *sched, Stage *from, Stage *to) {
+    Arena *arena = sched->arena;
+    int first_moved = to->roots.count, kept = 0;
+    move_loops(arena, &from->roots, &to->roots, to);
+    move_loops(arena, &from->nest, &to->nest, to);
+    for (int i = first_moved; i < to->roots.count; i++) {
+        Loop *root = to->roots.items[i];
+        const char *name = arena_printf(arena, "%s.%s", stage_name(to), root->axis->name);
+        VEC_PUSH(arena, &sched->loop_names, (LoopName){name, root});
+    }
+    for (int i = 0; i < from->relations.count; i++) {
+        const Relation *relation = from->relations.items[i];
+        if (relation->whole->marks.reduces)
+            VEC_PUSH(arena, &to->relations, relation);
+        else
+            from->relations.items[kept++] = relation;
+    }
+    from->relations.count = kept;
+    from->definition.reduce_rank = 0;
+}
+
+tune_status sched_cache_write(Schedule *sched, const Step *step) {
+    Stage *stage = step->args[0].stage;
+    Scope scope;
+    TRY(find_scope(&scope, step->args[1].word));
+    TRY(require_room_for(sched, step->results[0]));
+    TRY(require_movable(stage));
+
+    Definition computation = stage->definition;
+    computation.buffer = temporary_like(sched->arena, computation.buffer, step->results[0]);
+    move_reduction(sched, stage, sched_add_stage(sched, &computation, scope, stage));
+    stage->definition.reducer = REDUCE_NONE;
+    stage->definition.body = load_at_axes(sched->arena, computation.buffer, computation.axes);
+    return TUNE_OK;
+}
+
+static void remove_from_nest(Loop *loop) {
+    Loops *nest = &loop->stage->nest;
+    for (int i = loop_position(loop) + 1; i < nest->count; i++)
+        nest->items[i - 1] = nest->items[i];
+    nest->count--;
+}
+
+// The partial results have the stage's axes behind a new one, named by the first unused number.
+static Definition partial_results(Arena *arena, const Definition *whole, const Loop *loop,
+                                  const char *name) {
+    int rank = whole->buffer->rank, number = 0;
+    Buffer *buffer = ARENA_NEW(arena, Buffer, name, whole->buffer->type, .rank = rank + 1,
+                               .shape = {ir_int(arena, loop->extent)});
+    Definition partial = *whole;
+    partial.buffer = buffer;
+    for (int dim = 0; dim < rank; dim++) {
+        buffer->shape[dim + 1] = whole->buffer->shape[dim];
+        partial.axes[dim + 1] = whole->axes[dim];
+        number += whole->axes[dim]->name[0] <= '9';
+    }
+    partial.axes[0] = new_axis(arena, arena_printf(arena, "%d", number));
+    return partial;
+}
+
+tune_status sched_rfactor(Schedule *sched, const Step *step) {
+    Arena *arena = sched->arena;
+    Loop *loop = step->args[0].loop;
+    Stage *stage = loop->stage;
+    Definition *total = &stage->definition;
+    if (!loop->marks.reduces)
+        return sched_refuse("loop '%s' is not a reduction loop; name one, or a part of one",
+                            loop->name);
+    TRY(sched_require_plain(sched, loop, "rfactor"));
+    TRY(require_room_for(sched, step->results[0]));
+    TRY(require_movable(stage));
+    if (total->buffer->rank == MAX_RANK)
+        return sched_refuse("partial results along '%s' would have more than %d dimensions; bind "
+                            "the loop to threads instead",
+                            loop->name, MAX_RANK);
+
+    Definition partial = partial_results(arena, total, loop, step->results[0]);
+    remove_from_nest(loop);
+    loop->replaced_by_axis = partial.axes[0];
+    move_reduction(sched, stage, sched_add_stage(sched, &partial, SCOPE_GLOBAL, stage));
+
+    // The loop's name now means the sum over the partial results.
+    const char *dot = strrchr(loop->name, '.');
+    total->reduce_rank = 1;
+    total->reduce_axes[0] = partial.axes[0] = new_axis(arena, dot ? dot + 1 : loop->name);
+    total->reduce_extents[0] = partial.buffer->shape[0];
+    total->body = load_at_axes(arena, partial.buffer, partial.axes);
+    Loop *over_parts = sched_add_root_loop(sched, stage, partial.axes[0], loop->extent, true);
+    over_parts->name = loop->name;
+    VEC_PUSH(arena, &sched->loop_names, (LoopName){loop->name, over_parts});
+    return TUNE_OK;
+}

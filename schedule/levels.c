@@ -1,0 +1,215 @@
+// From a stage's splits and fuses to loop variables, and its axes in terms of those.
+#include "schedule/plan.h"
+#include "schedule/primitives.h"
+
+#include <inttypes.h>
+
+#define MAX_LOOP_EXTENT (INT64_C(1) << 48)
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    const Expr **extents, **values; // By loop id.
+    Level **levels;                 // Likewise.
+} Solver;
+
+static tune_status derive_extents(Solver *solver) {
+    Arena *arena = solver->arena;
+    const Stage *stage = solver->plan->stage;
+    const Definition *definition = &stage->definition;
+    int rank = definition->buffer->rank;
+    for (int i = 0; i < stage->roots.count; i++)
+        solver->extents[stage->roots.items[i]->id] =
+            i < rank ? solver->plan->region[i].extent : definition->reduce_extents[i - rank];
+    for (int i = 0; i < stage->relations.count; i++) {
+        const Relation *relation = stage->relations.items[i];
+        const Expr **whole = &solver->extents[relation->whole->id];
+        const Expr *product = ir_int(arena, 1);
+        for (int j = relation->is_split; j < relation->parts.count; j++) {
+            const Loop *part = relation->parts.items[j];
+            if (relation->is_split)
+                solver->extents[part->id] = ir_int(arena, part->extent);
+            if (solver->extents[part->id]->hi > MAX_LOOP_EXTENT / product->hi)
+                return sched_refuse("loop '%s' has more than 2^48 iterations; split by less",
+                                    relation->whole->name);
+            product = ir_binary(arena, EXPR_MUL, product, solver->extents[part->id]);
+        }
+        if (relation->is_split)
+            solver->extents[relation->parts.items[0]->id] =
+                ir_div(arena, ir_offset(arena, *whole, product->hi - 1), product->hi);
+        else
+            *whole = product;
+    }
+    return TUNE_OK;
+}
+
+static const Var *var_for(const Solver *solver, const Loop *loop) {
+    return ir_new_var(solver->arena, loop->name, 0, solver->extents[loop->id]->hi - 1);
+}
+
+static tune_status check_binding(const Plan *plan, const Loop *loop) {
+    Binding binding = loop->marks.binding;
+    const char *stage = stage_name(plan->stage);
+    if (binding && plan->placed_at && !binding_is_thread(binding))
+        return sched_refuse("loop '%s' is bound to %s, but '%s' is computed inside one block; bind "
+                            "a loop of the stage that it is placed in",
+                            loop->name, binding_name(binding), stage);
+    if (binding && plan->placed_at && plan->stage->scope != SCOPE_SHARED && !loop->marks.reduces)
+        return sched_refuse(
+            "loop '%s' is bound to %s, but '%s' lives in registers, which threads "
+            "do not share; place it inside its consumer's loop on threads, or use a "
+            "shared cache",
+            loop->name, binding_name(binding), stage);
+    return TUNE_OK;
+}
+
+static tune_status adopt_level(const Solver *solver, const Loop *loop, const Level *shared) {
+    const Expr *extent = solver->extents[loop->id];
+    if (!ir_equal(extent, shared->extent) || loop->marks.reduces != shared->loop->marks.reduces)
+        return sched_refuse("loop '%s' (%" PRId64 " iterations) cannot run as '%s' (%" PRId64
+                            "); split and order both stages alike",
+                            loop->name, extent->hi, shared->loop->name, shared->extent->hi);
+    return check_binding(solver->plan, &(Loop){loop->name, .marks = shared->loop->marks});
+}
+
+static tune_status add_levels(const Builder *builder, Solver *solver) {
+    Plan *plan = solver->plan;
+    const Stage *stage = plan->stage;
+    plan->shared_loops = stage->joined_at ? loop_position(stage->joined_at) + 1 : 0;
+    if (plan->shared_loops > stage_tensorized_from(stage))
+        return sched_refuse("'%s' has no loop to match '%s'; give both stages the same outer loops",
+                            stage_name(stage), stage->joined_at->name);
+    for (int i = 0; i < stage->nest.count; i++) {
+        const Loop *loop = stage->nest.items[i];
+        const Level *level;
+        if (i < plan->shared_loops) {
+            level = plan_level(&builder->plans[stage->joined_at->stage->id], i);
+            TRY(adopt_level(solver, loop, level));
+        } else {
+            TRY(check_binding(plan, loop));
+            level = solver->levels[loop->id] = ARENA_NEW(
+                solver->arena, Level, loop, var_for(solver, loop), solver->extents[loop->id]);
+        }
+        if (loop->marks.vectorize && i + 1 < stage->nest.count)
+            return sched_refuse(
+                "loop '%s' is vectorized, but '%s' lies inside it; reorder it to be "
+                "the innermost",
+                loop->name, stage->nest.items[i + 1]->name);
+        VEC_PUSH(solver->arena, &plan->path, level);
+        solver->values[loop->id] = ir_var(solver->arena, level->var);
+    }
+    return TUNE_OK;
+}
+
+static void join_parts(Solver *solver, const Relation *split) {
+    Arena *arena = solver->arena;
+    const Expr *value = ir_int(arena, 0);
+    for (int i = 0; i < split->parts.count; i++) {
+        const Loop *part = split->parts.items[i];
+        value = ir_mad(arena, value, part->extent, solver->values[part->id]);
+    }
+    solver->values[split->whole->id] = value;
+    const Expr **inside =
+        split->whole->marks.reduces ? &solver->plan->in_reduction : &solver->plan->in_region;
+    *inside = ir_and(arena, *inside, ir_lt(arena, value, solver->extents[split->whole->id]));
+}
+
+// Visits the tiles down a band of `group` rows before it moves to the next column, so that blocks
+// that run together share their operands in L2. The last band may be shorter.
+static void raster(Solver *solver, const Loop *rows, const Loop *columns, int64_t group) {
+    Arena *arena = solver->arena;
+    const Expr **row = &solver->values[rows->id], **column = &solver->values[columns->id];
+    const Expr *row_count = solver->extents[rows->id], *column_count = solver->extents[columns->id];
+    group = min_i64(group, row_count->hi);
+    const Expr *top = ir_scale(arena, ir_div(arena, *row, group), group);
+    const Expr *in_band = ir_add(
+        arena, ir_binary(arena, EXPR_MUL, ir_mod(arena, *row, group), column_count), *column);
+    const Expr *left = ir_binary(arena, EXPR_MAX, ir_sub(arena, row_count, top), ir_int(arena, 1));
+    const Expr *height = ir_binary(arena, EXPR_MIN, left, ir_int(arena, group));
+    *row = ir_add(arena, top, ir_binary(arena, EXPR_MOD, in_band, height));
+    *column = ir_binary(arena, EXPR_DIV, in_band, height);
+}
+
+static void take_apart(Solver *solver, const Relation *fuse) {
+    Arena *arena = solver->arena;
+    const Loop *whole = fuse->whole;
+    Loop *const *parts = fuse->parts.items;
+    int count = fuse->parts.count;
+    const Expr *rest = solver->values[whole->id];
+    for (int i = count - 1; i > 0; i--) {
+        const Expr *extent = solver->extents[parts[i]->id];
+        solver->values[parts[i]->id] = ir_binary(arena, EXPR_MOD, rest, extent);
+        rest = ir_binary(arena, EXPR_DIV, rest, extent);
+    }
+    solver->values[parts[0]->id] = rest;
+    if (whole->raster_group > 1)
+        raster(solver, parts[count - 2], parts[count - 1], whole->raster_group);
+
+    // Multicast is decided by what depends on the cluster's loop, so its parts stay in the open.
+    Level *level = solver->levels[whole->id];
+    if (!level || !whole->marks.binding || whole->marks.binding == BIND_CLUSTER)
+        return;
+    for (int i = 0; i < count; i++) {
+        const Var *var = var_for(solver, parts[i]);
+        VEC_PUSH(arena, &level->lets, (Substitution){var, solver->values[parts[i]->id]});
+        solver->values[parts[i]->id] = ir_var(arena, var);
+    }
+}
+
+static void solve_relations(Solver *solver, bool reducing) {
+    const Stage *stage = solver->plan->stage;
+    for (int i = stage->relations.count - 1; i >= 0; i--) {
+        const Relation *relation = stage->relations.items[i];
+        if (relation->whole->marks.reduces == reducing)
+            (relation->is_split ? join_parts : take_apart)(solver, relation);
+    }
+}
+
+static void value_from_axis(Solver *solver, const Loop *loop, const Substitutions *axes) {
+    for (int i = 0; loop->replaced_by_axis && i < axes->count; i++)
+        if (axes->items[i].var == loop->replaced_by_axis)
+            solver->values[loop->id] = axes->items[i].value;
+}
+
+static void solve_factored_loops(Solver *solver, const Substitutions *axes) {
+    const Stage *stage = solver->plan->stage;
+    for (int i = 0; i < stage->roots.count; i++)
+        value_from_axis(solver, stage->roots.items[i], axes);
+    for (int i = 0; i < stage->relations.count; i++) {
+        const Relation *relation = stage->relations.items[i];
+        value_from_axis(solver, relation->whole, axes);
+        for (int j = 0; j < relation->parts.count; j++)
+            value_from_axis(solver, relation->parts.items[j], axes);
+    }
+}
+
+tune_status builder_plan_loops(const Builder *builder, Plan *plan) {
+    Arena *arena = builder->arena;
+    const Stage *stage = plan->stage;
+    const Definition *definition = &stage->definition;
+    int loops = builder->sched->loop_count, rank = definition->buffer->rank;
+    Solver solver = {arena, plan, ARENA_ARRAY(arena, const Expr *, loops),
+                     ARENA_ARRAY(arena, const Expr *, loops), ARENA_ARRAY(arena, Level *, loops)};
+    TRY(derive_extents(&solver));
+    TRY(add_levels(builder, &solver));
+    plan->in_region = plan->in_reduction = ir_bool(arena, true);
+
+    Substitutions axes = {0};
+    const Expr *indices[MAX_RANK];
+    solve_relations(&solver, false);
+    for (int dim = 0; dim < rank; dim++) {
+        const Span *span = &plan->region[dim];
+        const Expr *offset = solver.values[stage->roots.items[dim]->id];
+        indices[dim] = ir_mad(arena, offset, span->stride, span->min);
+        VEC_PUSH(arena, &axes, (Substitution){definition->axes[dim], indices[dim]});
+    }
+    solve_factored_loops(&solver, &axes);
+    solve_relations(&solver, true);
+    for (int i = rank; i < stage->roots.count; i++) {
+        const Loop *root = stage->roots.items[i];
+        VEC_PUSH(arena, &axes, (Substitution){root->axis, solver.values[root->id]});
+    }
+    plan->element = ir_load(arena, definition->buffer, indices);
+    plan->body = ir_substitute(arena, definition->body, &axes);
+    return TUNE_OK;
+}

@@ -1,0 +1,222 @@
+// Writes the loop nests of planned stages.
+//
+// Guards stand only around single stores, and loads from global memory guard themselves. So every
+// thread of a block reaches every barrier and matrix instruction that lowering adds.
+#include "ir/guard.h"
+#include "schedule/plan.h"
+
+// A stage on its way down its loops.
+typedef struct {
+    const Plan *plan;
+    const Expr *accumulator; // Inside a reduction's first reduction loop.
+} Member;
+
+// Stages that share the next loop; the first one's is used.
+typedef VEC(Member) Group;
+
+static const Stmt *in_loop(Arena *arena, const Level *level, LoopMarks marks, const Stmt *body) {
+    StmtList stmts = {0};
+    for (int i = 0; i < level->lets.count; i++)
+        VEC_PUSH(arena, &stmts,
+                 ir_let(arena, level->lets.items[i].var, level->lets.items[i].value));
+    VEC_PUSH(arena, &stmts, body);
+    return ir_for(arena, level->var, level->extent, marks, ir_seq_of(arena, &stmts));
+}
+
+// The first reduction loop, or the matrix instruction if that lies further out.
+static int accumulation_start(const Plan *plan) {
+    int position = 0, instruction = stage_tensorized_from(plan->stage);
+    while (position < instruction && !plan_level(plan, position)->loop->marks.reduces)
+        position++;
+    return position;
+}
+
+// Runs `body` for each element that is being accumulated.
+static const Stmt *over_accumulators(Arena *arena, const Plan *plan, bool vectors,
+                                     const Stmt *body) {
+    for (int i = plan_loop_count(plan) - 1; i >= accumulation_start(plan); i--) {
+        const LoopMarks *own = &plan_level(plan, i)->loop->marks;
+        LoopMarks marks = {own->binding, .unroll = own->unroll, .persistent = own->persistent,
+                           .vectorize = vectors && own->vectorize};
+        if (!own->reduces)
+            body = in_loop(arena, plan_level(plan, i), marks, body);
+    }
+    return body;
+}
+
+// A stage that is stored in memory accumulates in registers of its own, one for each iteration of
+// the loops inside its first reduction loop. Only a matrix instruction's two need dimensions.
+static const Expr *new_accumulator(Arena *arena, const Plan *plan) {
+    const char *name = arena_printf(arena, "%s_sum", stage_name(plan->stage));
+    Buffer *buffer = ARENA_NEW(arena, Buffer, name, plan->element->type, SCOPE_LOCAL, .rank = 1);
+    const Expr *indices[3] = {ir_int(arena, 0)};
+    int64_t count = 1;
+    int instruction = stage_tensorized_from(plan->stage);
+    for (int i = accumulation_start(plan); i < plan_loop_count(plan); i++) {
+        const Level *level = plan_level(plan, i);
+        if (level->loop->marks.reduces || level->loop->marks.binding)
+            continue;
+        if (i >= instruction) {
+            buffer->shape[buffer->rank] = level->extent;
+            indices[buffer->rank++] = ir_var(arena, level->var);
+        } else {
+            indices[0] = ir_mad(arena, indices[0], level->extent->hi, ir_var(arena, level->var));
+            count = min_i64(count * min_i64(level->extent->hi, INT32_MAX), INT32_MAX);
+        }
+    }
+    buffer->shape[0] = ir_int(arena, count);
+    return ir_load(arena, buffer, indices);
+}
+
+static const Stmt *store_result(const Builder *builder, const Plan *plan, const Expr *value) {
+    Arena *arena = builder->arena;
+    const Expr *place = builder_place(builder, plan, plan->element);
+    return ir_if(arena, plan->in_region,
+                 ir_store(arena, place, ir_cast(arena, place->type, value, false)));
+}
+
+static const Stmt *compute_element(const Builder *builder, const Plan *plan) {
+    Arena *arena = builder->arena;
+    const Expr *in_domain = ir_in_bounds(arena, plan->element);
+    const Expr *known =
+        plan->placed_at ? plan->in_region : ir_and(arena, plan->in_region, in_domain);
+    const Expr *value = builder_read(builder, plan->body, known);
+    return store_result(builder, plan,
+                        plan->zero_beyond_edge ? ir_or_zero(arena, in_domain, value) : value);
+}
+
+// A matrix instruction cannot skip the elements beyond the reduction's end, so both of its
+// operands must be zero there. Most are already: their loads are guarded, or their caches filled.
+static const Expr *masked_operand(const Builder *builder, const Plan *plan, const Expr *operand) {
+    Arena *arena = builder->arena;
+    const Expr *mask = plan->in_reduction;
+    if (operand->kind == EXPR_LOAD) {
+        const Plan *producer = builder_producer(builder, operand->buffer);
+        if (!producer || !producer->placed_at || producer->zero_beyond_edge)
+            mask = ir_assume(arena, mask, ir_in_bounds(arena, operand));
+    }
+    const Expr *value = builder_read(builder, operand, ir_bool(arena, true));
+    return ir_cast(arena, TYPE_F32, ir_or_zero(arena, mask, value), false);
+}
+
+static const Stmt *accumulate(const Builder *builder, const Member *member) {
+    Arena *arena = builder->arena;
+    const Plan *plan = member->plan;
+    const Expr *sum = member->accumulator, *term, *factors[2];
+    const Expr *guard = plan->storage == sum->buffer ? plan->in_region : ir_bool(arena, true);
+    if (plan_factors(factors, plan)) {
+        term = ir_binary(arena, EXPR_MUL, masked_operand(builder, plan, factors[0]),
+                         masked_operand(builder, plan, factors[1]));
+    } else {
+        guard = ir_and(arena, guard, plan->in_reduction);
+        term = builder_read(builder, plan->body, guard);
+    }
+    const Expr *total = reducer_combine(arena, plan->stage->definition.reducer, sum, term);
+    return ir_if(arena, guard, ir_store(arena, sum, total));
+}
+
+static const Stmt *start_reduction(const Builder *builder, Member *member) {
+    Arena *arena = builder->arena;
+    const Plan *plan = member->plan;
+    bool in_place = plan->storage->scope == SCOPE_LOCAL;
+    const Expr *sum = member->accumulator =
+        in_place ? builder_place(builder, plan, plan->element) : new_accumulator(arena, plan);
+    const Stmt *start =
+        ir_store(arena, sum, reducer_identity(arena, plan->stage->definition.reducer, sum->type));
+    if (in_place)
+        return over_accumulators(arena, plan, false, ir_if(arena, plan->in_region, start));
+    return IR_SEQ(arena, ir_declare(arena, sum->buffer),
+                  over_accumulators(arena, plan, false, start));
+}
+
+static const Stmt *combine_threads(const Builder *builder, const Member *member) {
+    Arena *arena = builder->arena;
+    const Plan *plan = member->plan;
+    ExprList args = {0};
+    VEC_PUSH(arena, &args, member->accumulator);
+    for (int i = 0; i < plan_loop_count(plan); i++) {
+        const Level *level = plan_level(plan, i);
+        if (level->loop->marks.reduces && level->loop->marks.binding && level->extent->hi > 1)
+            VEC_PUSH(arena, &args, ir_int(arena, level->loop->marks.binding));
+    }
+    if (args.count == 1)
+        return NULL;
+    const Stmt *combine =
+        ir_combine(arena, plan->stage->definition.reducer, args.items, args.count);
+    if (plan->storage == member->accumulator->buffer)
+        combine = ir_if(arena, plan->in_region, combine);
+    return over_accumulators(arena, plan, false, combine);
+}
+
+static const Stmt *finish_reduction(const Builder *builder, const Member *member) {
+    Arena *arena = builder->arena;
+    const Plan *plan = member->plan;
+    const Stmt *combine = combine_threads(builder, member);
+    if (plan->storage == member->accumulator->buffer)
+        return combine;
+    const Stmt *store = store_result(builder, plan, member->accumulator);
+    return IR_SEQ(arena, combine, over_accumulators(arena, plan, true, store));
+}
+
+static const Stmt *run_group(const Builder *builder, const Group *group, int position);
+
+static const Stmt *loop_of(const Builder *builder, const Group *group, int position) {
+    Arena *arena = builder->arena;
+    const Level *level = plan_level(group->items[0].plan, position);
+    StmtList body = {0};
+    for (int i = 0; i < builder->order.count; i++) {
+        const Plan *guest = builder->order.items[i];
+        if (guest->placed_at == level->loop && !guest->stage->joined_at)
+            VEC_PUSH(arena, &body, builder_nest(builder, guest));
+    }
+    Group staying = {0};
+    for (int i = 0; i < group->count; i++)
+        if (i == 0 || group->items[i].plan->shared_loops > position + 1)
+            VEC_PUSH(arena, &staying, group->items[i]);
+    VEC_PUSH(arena, &body, run_group(builder, &staying, position + 1));
+    for (int i = 1; i < group->count; i++)
+        if (group->items[i].plan->shared_loops == position + 1)
+            VEC_PUSH(arena, &body,
+                     run_group(builder, &(Group){&group->items[i], 1, 1}, position + 1));
+    return in_loop(arena, level, level->loop->marks, ir_seq_of(arena, &body));
+}
+
+static const Stmt *run_group(const Builder *builder, const Group *group, int position) {
+    Arena *arena = builder->arena;
+    const Member *first = &group->items[0];
+    const Plan *plan = first->plan;
+    bool reduces = plan->stage->definition.reducer != REDUCE_NONE;
+    int starting = reduces && position == accumulation_start(plan) ? group->count : 0;
+    StmtList stmts = {0};
+    for (int i = 0; i < starting; i++)
+        VEC_PUSH(arena, &stmts, start_reduction(builder, &group->items[i]));
+    VEC_PUSH(arena, &stmts,
+             position < plan_loop_count(plan) ? loop_of(builder, group, position)
+             : reduces                        ? accumulate(builder, first)
+                                              : compute_element(builder, plan));
+    for (int i = 0; i < starting; i++)
+        VEC_PUSH(arena, &stmts, finish_reduction(builder, &group->items[i]));
+    return ir_seq_of(arena, &stmts);
+}
+
+const Stmt *builder_nest(const Builder *builder, const Plan *plan) {
+    Arena *arena = builder->arena;
+    Group group = {0};
+    VEC_PUSH(arena, &group, (Member){plan});
+    for (int i = 0; i < builder->order.count; i++) {
+        const Loop *joined_at = builder->order.items[i]->stage->joined_at;
+        if (joined_at && joined_at->stage == plan->stage)
+            VEC_PUSH(arena, &group, (Member){builder->order.items[i]});
+    }
+    const Stmt *nest = run_group(builder, &group, 0);
+    StmtList stmts = {0};
+    for (int i = 0; i < group.count; i++) {
+        const Plan *member = group.items[i].plan;
+        if (member->storage->scope == SCOPE_LOCAL)
+            VEC_PUSH(arena, &stmts, ir_declare(arena, member->storage));
+        nest = ir_produce(arena, member->storage,
+                          (StageMarks){member->stage->async, member->cooperative}, nest);
+    }
+    VEC_PUSH(arena, &stmts, nest);
+    return ir_seq_of(arena, &stmts);
+}

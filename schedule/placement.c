@@ -1,0 +1,125 @@
+// inline, compute_at and compute_with: where a stage is computed.
+#include "schedule/primitives.h"
+
+// Inlining a chain of stages that each read the last one twice doubles the size at every step.
+enum { MAX_BODY_NODES = 1 << 14, MAX_BODY_DEPTH = 512 };
+
+// Spends one unit on each node, and all of them on a node that lies too deep.
+static void spend_on_nodes(const Expr *expr, int depth, int *budget) {
+    *budget = depth > MAX_BODY_DEPTH ? -1 : *budget - 1;
+    for (int i = 0; i < expr->count && *budget >= 0; i++)
+        spend_on_nodes(expr->args[i], depth + 1, budget);
+}
+
+static const Expr *expand_load(Arena *arena, const Expr *load, void *context) {
+    const Definition *definition = context;
+    if (load->buffer != definition->buffer)
+        return load;
+    Substitution axes[MAX_RANK];
+    for (int dim = 0; dim < load->count; dim++)
+        axes[dim] = (Substitution){definition->axes[dim], load->args[dim]};
+    return ir_substitute(arena, definition->body, &(Substitutions){axes, load->count, MAX_RANK});
+}
+
+static tune_status require_no_guests(const Schedule *sched, const Stage *stage) {
+    for (int i = 0; i < stage->nest.count; i++) {
+        const Stage *placed = sched_placed_at(sched, stage->nest.items[i]);
+        if (placed)
+            return sched_refuse("'%s' is computed at loop '%s', which would go with '%s'; place it "
+                                "elsewhere first",
+                                stage_name(placed), stage->nest.items[i]->name, stage_name(stage));
+    }
+    return TUNE_OK;
+}
+
+tune_status sched_inline(Schedule *sched, const Step *step) {
+    Stage *stage = step->args[0].stage;
+    Definition *definition = &stage->definition;
+    if (definition->buffer->role == ROLE_OUTPUT)
+        return sched_refuse("'%s' is an output, which must be stored; inline a `let`",
+                            stage_name(stage));
+    if (definition->reducer)
+        return sched_refuse("'%s' is a reduction, which needs loops; use compute_at",
+                            stage_name(stage));
+    TRY(require_no_guests(sched, stage));
+
+    const Expr **bodies = ARENA_ARRAY(sched->arena, const Expr *, sched->stages.count);
+    for (int i = 0; i < sched->stages.count; i++) {
+        const Stage *consumer = sched->stages.items[i];
+        bodies[i] = consumer->definition.body;
+        if (!stage_reads(consumer, definition->buffer))
+            continue;
+        bodies[i] = ir_rewrite_loads(sched->arena, bodies[i], expand_load, definition);
+        int budget = MAX_BODY_NODES;
+        spend_on_nodes(bodies[i], 0, &budget);
+        if (budget < 0)
+            return sched_refuse("with '%s' inlined, '%s' would have more than %d operations or %d "
+                                "levels; use compute_at",
+                                stage_name(stage), stage_name(consumer), MAX_BODY_NODES,
+                                MAX_BODY_DEPTH);
+    }
+    for (int i = 0; i < sched->stages.count; i++)
+        sched->stages.items[i]->definition.body = bodies[i];
+    stage->inlined = true;
+    return TUNE_OK;
+}
+
+tune_status sched_compute_at(Schedule *sched, const Step *step) {
+    Stage *stage = step->args[0].stage;
+    const Loop *loop = step->args[1].loop;
+    if (stage->definition.buffer->role == ROLE_OUTPUT)
+        return sched_refuse("'%s' is an output, which is a kernel of its own; place a cache_write "
+                            "of it instead",
+                            stage_name(stage));
+    if (loop->stage == stage)
+        return sched_refuse("loop '%s' belongs to '%s' itself; name a loop of one of its consumers",
+                            loop->name, stage_name(stage));
+    if (!sched_depends_on(sched, loop->stage, stage))
+        return sched_refuse(
+            "loop '%s' belongs to '%s', which does not use '%s'; name a loop of one "
+            "of its consumers",
+            loop->name, stage_name(loop->stage), stage_name(stage));
+    TRY(sched_require_free(loop));
+    if (loop->marks.vectorize)
+        return sched_refuse(
+            "loop '%s' is vectorized, and a vector has no room for a stage; name an "
+            "outer loop, or inline '%s'",
+            loop->name, stage_name(stage));
+    stage->placed_at = loop;
+    return TUNE_OK;
+}
+
+static bool has_followers(const Schedule *sched, const Stage *leader) {
+    for (int i = 0; i < sched->stages.count; i++)
+        if (sched->stages.items[i]->joined_at && sched->stages.items[i]->joined_at->stage == leader)
+            return true;
+    return false;
+}
+
+tune_status sched_compute_with(Schedule *sched, const Step *step) {
+    Stage *stage = step->args[0].stage;
+    const Loop *loop = step->args[1].loop;
+    const Stage *leader = loop->stage;
+    if (stage == leader || !stage->definition.reducer || !leader->definition.reducer)
+        return sched_refuse("'%s' and the stage of loop '%s' must be two different reductions; "
+                            "place anything else with compute_at",
+                            stage_name(stage), loop->name);
+    if (sched_depends_on(sched, stage, leader) || sched_depends_on(sched, leader, stage))
+        return sched_refuse("one of '%s' and '%s' needs the other's result, so they cannot share "
+                            "loop '%s'; place them one after the other with compute_at",
+                            stage_name(stage), stage_name(leader), loop->name);
+    if (leader->joined_at || has_followers(sched, stage))
+        return sched_refuse("'%s' or '%s' already shares its loops; join all the reductions to the "
+                            "loops of one",
+                            stage_name(stage), stage_name(leader));
+    TRY(sched_require_free(loop));
+    int depth = loop_position(loop);
+    if (depth >= stage_tensorized_from(stage))
+        return sched_refuse("'%s' has no loop to match '%s'; give both stages the same outer loops "
+                            "first",
+                            stage_name(stage), loop->name);
+    for (int i = 0; i <= depth; i++)
+        TRY(sched_require_plain(sched, stage->nest.items[i], "join"));
+    stage->joined_at = loop;
+    return TUNE_OK;
+}

@@ -1,0 +1,140 @@
+#include "schedule/state.h"
+
+#include <string.h>
+
+Loop *sched_add_loop(Schedule *sched, Stage *stage, const char *name, int64_t extent,
+                     bool reduces) {
+    Loop *loop = ARENA_NEW(sched->arena, Loop, name, stage, sched->loop_count++, extent,
+                           .marks = {.reduces = reduces});
+    VEC_PUSH(sched->arena, &sched->loop_names, (LoopName){name, loop});
+    return loop;
+}
+
+Loop *sched_add_root_loop(Schedule *sched, Stage *stage, const Var *axis, int64_t extent,
+                          bool reduces) {
+    const char *name = arena_printf(sched->arena, "%s.%s", stage_name(stage), axis->name);
+    Loop *loop = sched_add_loop(sched, stage, name, extent, reduces);
+    loop->axis = axis;
+    VEC_PUSH(sched->arena, &stage->roots, loop);
+    VEC_PUSH(sched->arena, &stage->nest, loop);
+    return loop;
+}
+
+Stage *sched_add_stage(Schedule *sched, const Definition *definition, Scope scope,
+                       const Stage *before) {
+    Stage *stage = ARENA_NEW(sched->arena, Stage, sched->stage_count++, *definition, scope,
+                             .layout = {.type = definition->buffer->type});
+    for (int dim = 0; dim < definition->buffer->rank; dim++) {
+        sched_add_root_loop(sched, stage, definition->axes[dim], 0, false);
+        stage->layout.order[dim] = dim;
+    }
+    VEC_PUSH(sched->arena, &sched->stages, stage);
+    Stage **slot = &sched->stages.items[sched->stages.count - 1];
+    for (bool passed = !before; !passed; slot--) {
+        passed = slot[-1] == before;
+        slot[0] = slot[-1];
+        slot[-1] = stage;
+    }
+    return stage;
+}
+
+Schedule *sched_new(Arena *arena, const Problem *problem) {
+    Schedule *sched = ARENA_NEW(arena, Schedule, arena, problem, .text = {.arena = arena});
+    for (int i = 0; i < problem->definitions.count; i++) {
+        const Definition *definition = &problem->definitions.items[i];
+        Stage *stage = sched_add_stage(sched, definition, SCOPE_GLOBAL, NULL);
+        for (int axis = 0; axis < definition->reduce_rank; axis++)
+            sched_add_root_loop(sched, stage, definition->reduce_axes[axis],
+                                definition->reduce_extents[axis]->hi, true);
+    }
+    return sched;
+}
+
+const char *sched_text(const Schedule *sched) {
+    return text_string(&sched->text);
+}
+
+Loop *sched_find_loop(const Schedule *sched, const char *name) {
+    for (int i = sched->loop_names.count - 1; i >= 0; i--)
+        if (strcmp(sched->loop_names.items[i].name, name) == 0)
+            return sched->loop_names.items[i].loop;
+    return NULL;
+}
+
+Stage *sched_find_stage(const Schedule *sched, const char *name) {
+    for (int i = 0; i < sched->stages.count; i++)
+        if (strcmp(stage_name(sched->stages.items[i]), name) == 0)
+            return sched->stages.items[i];
+    return NULL;
+}
+
+const Buffer *sched_find_tensor(const Schedule *sched, const char *name) {
+    const Problem *problem = sched->problem;
+    for (int i = 0; i < problem->parameters.count; i++)
+        if (strcmp(problem->parameters.items[i]->name, name) == 0)
+            return problem->parameters.items[i];
+    const Stage *stage = sched_find_stage(sched, name);
+    return stage ? stage->definition.buffer : NULL;
+}
+
+Stage *sched_producer(const Schedule *sched, const Buffer *buffer) {
+    for (int i = 0; i < sched->stages.count; i++)
+        if (sched->stages.items[i]->definition.buffer == buffer)
+            return sched->stages.items[i];
+    return NULL;
+}
+
+static bool loads_buffer(const Expr *load, void *buffer) {
+    return load->buffer == buffer;
+}
+
+bool stage_reads(const Stage *stage, const Buffer *buffer) {
+    return !stage->inlined && ir_find_load(stage->definition.body, loads_buffer, (void *)buffer);
+}
+
+bool sched_depends_on(const Schedule *sched, const Stage *consumer, const Stage *producer) {
+    VEC(const Buffer *) reached = {0};
+    VEC_PUSH(sched->arena, &reached, producer->definition.buffer);
+    for (int i = 0; i < sched->stages.count; i++) {
+        const Stage *stage = sched->stages.items[i];
+        bool reads = false;
+        for (int j = 0; j < reached.count && !reads; j++)
+            reads = stage_reads(stage, reached.items[j]);
+        if (stage == consumer)
+            return reads;
+        if (reads)
+            VEC_PUSH(sched->arena, &reached, stage->definition.buffer);
+    }
+    return false;
+}
+
+const Expr *stage_copied_load(const Stage *stage) {
+    const Definition *definition = &stage->definition;
+    return !definition->reducer && definition->body->kind == EXPR_LOAD ? definition->body : NULL;
+}
+
+bool definition_factors(const Expr *factors[2], const Definition *definition) {
+    const Expr *product = definition->body;
+    if (definition->reducer != REDUCE_SUM || product->kind != EXPR_MUL || product->type != TYPE_F32)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const Expr *factor = product->args[i];
+        factors[i] = factor->kind == EXPR_CAST ? factor->args[0] : factor;
+    }
+    return true;
+}
+
+int loop_position(const Loop *loop) {
+    for (int i = 0; i < loop->stage->nest.count; i++)
+        if (loop->stage->nest.items[i] == loop)
+            return i;
+    return -1;
+}
+
+int stage_tensorized_from(const Stage *stage) {
+    int position = 0;
+    for (; position < stage->nest.count; position++)
+        if (stage->nest.items[position]->marks.mma || stage->nest.items[position]->marks.bulk_copy)
+            break;
+    return position;
+}

@@ -1,0 +1,121 @@
+// async, swizzle, pad and layout: how a cache is filled and laid out.
+#include "schedule/primitives.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_PADDING = 1024, MAX_PANEL_WIDTH = 1 << 16 };
+
+static tune_status require_shared(const Stage *stage, int least_rank) {
+    if (stage->scope != SCOPE_SHARED)
+        return sched_refuse("'%s' is not in shared memory; apply this to a shared cache of it",
+                            stage_name(stage));
+    if (stage->definition.buffer->rank < least_rank)
+        return sched_refuse("'%s' has no rows, so there is nothing to lay out; remove this step",
+                            stage_name(stage));
+    return TUNE_OK;
+}
+
+tune_status sched_async(Schedule *sched, const Step *step) {
+    (void)sched;
+    Stage *stage = step->args[0].stage;
+    TRY(require_shared(stage, 0));
+    if (!stage_copied_load(stage))
+        return sched_refuse("'%s' computes its values, but cp.async can only copy; cache what it "
+                            "reads, and make that asynchronous",
+                            stage_name(stage));
+    stage->async = true;
+    return TUNE_OK;
+}
+
+static tune_status refuse_both(const Stage *stage) {
+    return sched_refuse("'%s' cannot be both swizzled and padded or packed; keep one of them",
+                        stage_name(stage));
+}
+
+tune_status sched_swizzle(Schedule *sched, const Step *step) {
+    (void)sched;
+    Stage *stage = step->args[0].stage;
+    int64_t bytes = step->args[1].number;
+    TRY(require_shared(stage, 2));
+    if (bytes < 16 || bytes > 128 || !is_power_of_two(bytes))
+        return sched_refuse("'%s' cannot be swizzled in panels of %" PRId64 " bytes; give 32, 64 "
+                            "or 128, or 16 for panels alone",
+                            stage_name(stage), bytes);
+    if (stage->layout.padding || stage->layout.panel_width)
+        return refuse_both(stage);
+    stage->layout.swizzle_bytes = (int)bytes;
+    return TUNE_OK;
+}
+
+tune_status sched_pad(Schedule *sched, const Step *step) {
+    (void)sched;
+    Stage *stage = step->args[0].stage;
+    int64_t elements = step->args[1].number;
+    TRY(require_shared(stage, 2));
+    if (elements < 1 || elements > MAX_PADDING)
+        return sched_refuse("the rows of '%s' cannot grow by %" PRId64 " elements; give 1 to %d",
+                            stage_name(stage), elements, MAX_PADDING);
+    if (stage->layout.swizzle_bytes)
+        return refuse_both(stage);
+    stage->layout.padding = elements;
+    return TUNE_OK;
+}
+
+static tune_status transpose(Stage *stage, const Step *step) {
+    int rank = stage->definition.buffer->rank;
+    unsigned seen = 0;
+    for (int i = 1; i < step->count; i++)
+        if (step->args[i].is_number && step->args[i].number >= 0 && step->args[i].number < rank)
+            seen |= 1U << step->args[i].number;
+    if (step->count - 1 != rank || seen != (1U << rank) - 1)
+        return sched_refuse("'%s' has %d dimensions; list each of their numbers once, from 0",
+                            stage_name(stage), rank);
+    for (int dim = 0; dim < rank; dim++)
+        stage->layout.order[dim] = (int)step->args[dim + 1].number;
+    return TUNE_OK;
+}
+
+static tune_status pack(Stage *stage, const Argument *width) {
+    if (!width->is_number || width->number < 1 || width->number > MAX_PANEL_WIDTH)
+        return sched_refuse("the panels of '%s' cannot be '%s' wide; give 1 to %d elements",
+                            stage_name(stage), width->word, MAX_PANEL_WIDTH);
+    int rank = stage->definition.buffer->rank;
+    if (rank < 2 || rank == MAX_RANK)
+        return sched_refuse(
+            "'%s' has %d dimensions, and only 2 to %d can be packed; remove this step",
+            stage_name(stage), rank, MAX_RANK - 1);
+    if (stage->layout.swizzle_bytes)
+        return refuse_both(stage);
+    stage->layout.panel_width = width->number;
+    return TUNE_OK;
+}
+
+static tune_status widen(Stage *stage) {
+    Type type = stage->definition.buffer->type;
+    if (stage->definition.reducer || !type_is_float(type) || type_bits(type) > 32)
+        return sched_refuse("'%s' is a reduction or not of a narrower float type than f32; widen a "
+                            "cache of such an operand",
+                            stage_name(stage));
+    stage->layout.type = TYPE_F32;
+    return TUNE_OK;
+}
+
+tune_status sched_layout(Schedule *sched, const Step *step) {
+    (void)sched;
+    Stage *stage = step->args[0].stage;
+    const Argument *first = &step->args[1];
+    if (stage->scope == SCOPE_GLOBAL)
+        return sched_refuse("'%s' is not a cache, so its layout is fixed; lay out a cache of it",
+                            stage_name(stage));
+    if (first->is_number)
+        return transpose(stage, step);
+    if (strcmp(first->word, "panels") == 0 && step->count == 3)
+        return pack(stage, &step->args[2]);
+    if (strcmp(first->word, "f32") == 0 && step->count == 2)
+        return widen(stage);
+    return error_set(
+        TUNE_ERR_PARSE,
+        "expected the order of the dimensions, 'panels, WIDTH' or 'f32', but found '%s'",
+        first->word);
+}
