@@ -1,8 +1,9 @@
 #include "ir/program.h"
 
+// Legalization views a tensor as another type, under the very same name.
 int program_tensor_index(const Program *program, const Buffer *tensor) {
     for (int i = 0; i < program->tensors.count; i++)
-        if (program->tensors.items[i] == tensor)
+        if (tensor->scope == SCOPE_GLOBAL && program->tensors.items[i]->name == tensor->name)
             return i;
     return -1;
 }

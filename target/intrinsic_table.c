@@ -220,6 +220,11 @@ static const Intrinsic rows[] = {
     {CONVERT("upper_half", F32, U16, 1), .c = UPPER_HALF},
     {CONVERT("from_upper_half", U16, F32, 1), .c = FROM_UPPER_HALF},
     {CONVERT("from_upper_half", U16, F32, 2), .c = FROM_UPPER_HALVES},
+
+    // One e2m1 element of a byte; b is its shift.
+    {{"nibble", TYPE_E2M1, 1, 2, {TYPE_U8, TYPE_U32}}, .c = "a >> b & 15"},
+    {{"with_nibble", TYPE_U8, 1, 3, {TYPE_U8, TYPE_U32, TYPE_E2M1}},
+     .c = "(a & 0xF0 >> b) | c << b"},
 };
 // clang-format on
 
