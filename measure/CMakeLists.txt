@@ -9,6 +9,6 @@ add_library(tune_device STATIC ${worker_sources})
 target_link_libraries(tune_device PUBLIC tune_measure)
 target_compile_definitions(tune_device PRIVATE TUNE_NVRTC_DIR="${TUNE_NVRTC_DIR}")
 
-add_executable(tune-worker EXCLUDE_FROM_ALL worker/main.c)
+add_executable(tune-worker worker/main.c)
 target_link_libraries(tune-worker PRIVATE tune_device)
 set_target_properties(tune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-// In terms of the reference, which takes some 20 ns for one.
+// In terms of the reference, which takes 20 to 80 ns for one.
 enum { SMALL_WORK = 40000000, SAMPLE_WORK = 10000000 };
 
 bool problem_is_small(const Problem *problem) {

@@ -49,11 +49,23 @@ Executable handmade_build(Arena *arena, const Target *target, Handmade handmade)
     return executable;
 }
 
-const char product_workload[] = "size M = 19, N = 21, K = 24\n"
-                                "input A[M, K]: bf16\n"
-                                "input B[K, N]: bf16\n"
-                                "let acc[i < M, j < N] = sum(k < K, f32(A[i, k]) * f32(B[k, j]))\n"
-                                "output C[i < M, j < N] pitch N + 3 = bf16(acc[i, j])\n";
+void handmade_add_workspace(Arena *arena, Executable *executable, int64_t bytes) {
+    int count = executable->tensor_count++;
+    Layout *tensors = ARENA_ARRAY(arena, Layout, count + 1);
+    memcpy(tensors, executable->tensors, sizeof *tensors * (size_t)count);
+    tensors[count] = (Layout){"W", TYPE_U8, ROLE_TEMPORARY, 1, {bytes}, bytes, bytes};
+    Launch *launch = arena_copy(arena, executable->launches, sizeof *launch);
+    launch->tensors[launch->tensor_count++] = count;
+    executable->tensors = tensors;
+    executable->launches = launch;
+}
+
+static const char product_workload[] =
+    "size M = 19, N = 21, K = 24\n"
+    "input A[M, K]: bf16\n"
+    "input B[K, N]: bf16\n"
+    "let acc[i < M, j < N] = sum(k < K, f32(A[i, k]) * f32(B[k, j]))\n"
+    "output C[i < M, j < N] pitch N + 3 = bf16(acc[i, j])\n";
 
 Executable handmade_product(Arena *arena, const Target *target, const char *shape,
                             const char *flaw) {

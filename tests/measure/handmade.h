@@ -15,10 +15,11 @@ typedef struct {
 
 Executable handmade_build(Arena *arena, const Target *target, Handmade handmade);
 
-/// bf16, with a pitch of N + 3 in C.
-extern const char product_workload[];
-/// A thread for each element of C. `flaw` is C that runs before the store, and may change `sum`,
-/// `i` and `j` or write through `A` and `C`.
+/// Gives the kernel a last parameter.
+void handmade_add_workspace(Arena *arena, Executable *executable, int64_t bytes);
+
+/// In bf16, with a thread for each element of C, whose pitch is N + 3. `flaw` is C that runs before
+/// the store, and may change `sum`, `i` and `j` or write through `A` and `C`.
 Executable handmade_product(Arena *arena, const Target *target, const char *shape,
                             const char *flaw);
 

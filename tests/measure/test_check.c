@@ -95,13 +95,7 @@ static void test_two_launches_must_agree(void **state) {
                          "extern \"C\" __global__ void kernel(float *X, float *Y, unsigned *W) {\n"
                          "    Y[THREAD] = ++W[THREAD] ? 1e9f : X[THREAD];\n"
                          "}\n"});
-    Layout tensors[] = {moody.tensors[0], moody.tensors[1], moody.tensors[1]};
-    tensors[2].role = ROLE_TEMPORARY;
-    Launch launch = moody.launches[0];
-    launch.tensors[launch.tensor_count++] = 2;
-    moody.tensors = tensors;
-    moody.tensor_count = 3;
-    moody.launches = &launch;
+    handmade_add_workspace(*state, &moody, 64 * sizeof(unsigned));
     CheckReport report;
     assert_fails(runners[1]->check(runners[1], &report, &moody, NULL), TUNE_ERR_WRONG_RESULT,
                  "two launches");

@@ -57,12 +57,12 @@ static void test_spills_are_rejected(void **state) {
 static void test_a_stack_frame_is_rejected(void **state) {
     Image image = compile(*state, "a100",
                           "extern \"C\" __global__ void k(int *x) {\n"
-                          "    int table[32];\n"
-                          "    for (int i = 0; i < 32; i++) table[i] = x[i];\n"
-                          "    table[x[40]] = 7;\n"
-                          "    x[0] = table[x[41]];\n"
+                          "    int table[256];\n"
+                          "    for (int i = 0; i < 256; i++) table[i] = x[i];\n"
+                          "    table[x[300]] = 7;\n"
+                          "    x[0] = table[x[301]];\n"
                           "}\n");
-    assert_fails(nvrtc_verify(&image), TUNE_ERR_REJECTED, "a stack frame of 128 bytes");
+    assert_fails(nvrtc_verify(&image), TUNE_ERR_REJECTED, "a stack frame of 1024 bytes");
 }
 
 static void test_repaired_wgmma_is_rejected(void **state) {
