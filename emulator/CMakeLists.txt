@@ -1,0 +1,9 @@
+# A stand-in for the CUDA driver. Nothing links it: programs find it as they find the real one.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(tune_emulator SHARED ${sources})
+set_target_properties(tune_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_link_libraries(tune_emulator PRIVATE tune_base tune_cuda_headers Threads::Threads)
+target_compile_definitions(tune_emulator PRIVATE _DEFAULT_SOURCE) # For anonymous mappings.
+# -O3 vectorizes the loops over a warp's lanes; instructions choose their own rounding mode.
+target_compile_options(tune_emulator PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3> -frounding-math)
+target_link_options(tune_emulator PRIVATE LINKER:-Bsymbolic)

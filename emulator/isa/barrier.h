@@ -1,0 +1,9 @@
+#ifndef TUNE_EMULATOR_ISA_BARRIER_H
+#define TUNE_EMULATOR_ISA_BARRIER_H
+
+#include "emulator/ptx/program.h"
+
+/// Completes the barriers that were waiting only for this warp, whose last lane has exited.
+void barriers_notice_exit(Warp *warp);
+
+#endif

@@ -1,0 +1,74 @@
+#include "emulator/isa/box.h"
+
+#include "emulator/machine/address.h"
+
+enum { MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
+
+static TensorMap read_map(Warp *warp, int lane, const Operand *operand) {
+    Place place = place_at(warp, lane, SPACE_GENERIC, operand_address(warp, operand, lane),
+                           MAP_BYTES, MAP_ALIGNMENT);
+    if (place.space != SPACE_PARAM && place.space != SPACE_GLOBAL)
+        fault(warp, lane, CUDA_ERROR_INVALID_ADDRESS_SPACE,
+              "a tensor map must be a __grid_constant__ parameter or in global memory");
+    TensorMap map;
+    memcpy(&map, place.bytes, sizeof map);
+    if (map.magic != TENSOR_MAP_MAGIC)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION, "the address holds no tensor map");
+    return map;
+}
+
+Box box_of_tensor(Warp *warp, int lane, const Operand *operand) {
+    Box box = {read_map(warp, lane, operand)};
+    const TensorMap *map = &box.map;
+    if (map->rank != operand->count - 1)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION, "the tensor map has rank %d", map->rank);
+    if (map->gathers ||
+        (map->swizzle_bytes != NO_SWIZZLE && map->box[0] * map->strides[0] != map->swizzle_bytes))
+        fault(warp, lane, CUDA_ERROR_NOT_SUPPORTED,
+              "the emulator copies no box that is interleaved, has element strides, or is narrower "
+              "than its swizzle");
+    for (int i = 0; i < map->rank; i++)
+        box.start[i] = (int32_t)sign_extend(warp->rows[operand->rows[i + 1]][lane], 32);
+    if (box.start[0] * (int64_t)map->strides[0] % CHUNK_BYTES != 0)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+              "the inner coordinate %d does not start at a multiple of 16 bytes", box.start[0]);
+    return box;
+}
+
+Box box_of_range(Warp *warp, int lane, uint64_t address, uint32_t bytes) {
+    if (bytes == 0 || bytes % CHUNK_BYTES != 0)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+              "the size %u is not a positive multiple of 16", bytes);
+    place_at(warp, lane, SPACE_GLOBAL, address, bytes, CHUNK_BYTES);
+    return (Box){{.address = address,
+                  .extents = {bytes},
+                  .strides = {1},
+                  .box = {bytes},
+                  .rank = 1,
+                  .swizzle_bytes = NO_SWIZZLE}};
+}
+
+uint32_t box_bytes(const Box *box) {
+    uint32_t bytes = (uint32_t)box->map.strides[0];
+    for (int i = 0; i < box->map.rank; i++)
+        bytes *= box->map.box[i];
+    return bytes;
+}
+
+Chunk box_chunk(const Box *box, uint32_t position) {
+    const TensorMap *map = &box->map;
+    Chunk chunk = {swizzle(box->offset + position, map->swizzle_bytes), map->address};
+    uint32_t element = position >> __builtin_ctzll(map->strides[0]);
+    uint64_t row_bytes_left = 0;
+    for (int i = 0; i < map->rank; i++) {
+        uint64_t index = (uint64_t)((int64_t)box->start[i] + element % map->box[i]);
+        if (index >= map->extents[i]) // A negative index is a huge one.
+            return chunk;
+        if (i == 0)
+            row_bytes_left = (map->extents[0] - index) * map->strides[0];
+        chunk.address += index * map->strides[i];
+        element /= map->box[i];
+    }
+    chunk.inside = row_bytes_left < CHUNK_BYTES ? (uint32_t)row_bytes_left : CHUNK_BYTES;
+    return chunk;
+}

@@ -1,0 +1,24 @@
+// The geometry of a bulk copy. A box is a sequence of 16-byte chunks, innermost dimension first.
+#ifndef TUNE_EMULATOR_ISA_BOX_H
+#define TUNE_EMULATOR_ISA_BOX_H
+
+#include "emulator/machine/machine.h"
+
+enum { CHUNK_BYTES = 16 };
+
+typedef struct {
+    uint32_t offset;  // In shared memory.
+    uint64_t address; // In global memory.
+    uint32_t inside;  // How many of its bytes lie in the tensor.
+} Chunk;
+
+/// The box named by a `[map, {coordinates}]` operand, without its offset. Faults on what TMA
+/// refuses.
+Box box_of_tensor(Warp *warp, int lane, const Operand *operand);
+/// A plain range of global memory.
+Box box_of_range(Warp *warp, int lane, uint64_t address, uint32_t bytes);
+uint32_t box_bytes(const Box *box);
+/// The chunk that starts `position` bytes into the box.
+Chunk box_chunk(const Box *box, uint32_t position);
+
+#endif

@@ -1,0 +1,237 @@
+// TMA: cp.async.bulk and cp.reduce.async.bulk, with and without a tensor map. A load lands when the
+// scheduler can do nothing else, a store in the wait that covers it.
+#include "emulator/isa/box.h"
+#include "emulator/isa/decode.h"
+#include "emulator/isa/mbarrier.h"
+#include "emulator/isa/memory.h"
+#include "emulator/machine/address.h"
+
+enum { TILE_ALIGNMENT = 128, NO_REDUCTION = -1 };
+
+/// The box of an instruction whose operands `global` and `shared` are its two ends.
+static Box find_box(Warp *warp, const Instr *instr, int lane, int global, int shared,
+                    Block **block) {
+    const Operand *operand = &instr->operands[global];
+    bool tensor = operand->count > 1;
+    Box box = tensor ? box_of_tensor(warp, lane, operand)
+                     : box_of_range(warp, lane, operand_address(warp, operand, lane),
+                                    (uint32_t)operand_row(warp, instr, 2)[lane]);
+    Place place =
+        place_at(warp, lane, instr->space, operand_address(warp, &instr->operands[shared], lane),
+                 box_bytes(&box), tensor ? TILE_ALIGNMENT : CHUNK_BYTES);
+    // A swizzle moves chunks within their span, so a last span must be whole.
+    if (round_up(place.offset + box_bytes(&box), box.map.swizzle_bytes) > warp->machine->shared_end)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_ADDRESS, "shared access out of bounds");
+    box.offset = place.offset;
+    *block = place.block;
+    return box;
+}
+
+static void land_load(const Pending *pending) {
+    static const uint8_t zeros[2], nan[2] = {0xF7, 0x7F}; // Repeated, a NaN in each float type.
+    const Box *box = &pending->box;
+    Mbarrier *barrier = pending->barrier;
+    Stamp stamp = {barrier->epoch, pending->pc, (uint16_t)barrier->agent, LANE_ALL, ACCESS_ASYNC};
+    uint32_t size = box_bytes(box);
+    for (uint32_t position = 0; position < size; position += CHUNK_BYTES) {
+        Chunk chunk = box_chunk(box, position);
+        uint8_t *bytes = barrier->block->shared + chunk.offset;
+        if (chunk.inside)
+            memcpy(
+                bytes,
+                place_at(pending->warp, pending->lane, SPACE_GLOBAL, chunk.address, chunk.inside, 1)
+                    .bytes,
+                chunk.inside);
+        for (uint32_t i = chunk.inside; i < CHUNK_BYTES; i++)
+            bytes[i] = (box->map.fills_nan ? nan : zeros)[i % 2];
+        shadow_set(barrier->block, stamp, chunk.offset, CHUNK_BYTES);
+    }
+    barrier->loads_in_flight--;
+    mbarrier_complete_bytes(pending->warp, pending->lane, barrier, size);
+}
+
+/// Returns how many chunks come from global memory.
+static uint64_t start_load(Warp *warp, int lane, const Box *box, Mbarrier *barrier) {
+    if (!barrier->init_fenced && !is_fenced(warp, &barrier->init))
+        report_missing_proxy_fence(warp, lane, &barrier->init);
+    Access access = access_by_lane(warp, barrier->block, lane);
+    access.stamp.kind = ACCESS_IN_FLIGHT;
+    access.async_proxy = true;
+    uint64_t fetched = 0;
+    for (uint32_t position = 0, size = box_bytes(box); position < size; position += CHUNK_BYTES) {
+        Chunk chunk = box_chunk(box, position);
+        shadow_write(barrier->block, &access, chunk.offset, CHUNK_BYTES, NULL);
+        fetched += chunk.inside > 0;
+    }
+    if (!barrier->agent)
+        barrier->agent = clock_new_agent(warp);
+    barrier->loads_in_flight++;
+    VEC_PUSH(warp->machine->cluster_arena, &warp->machine->pending,
+             (Pending){land_load, barrier, warp, warp->pc, lane, *box});
+    return fetched;
+}
+
+static void load(Warp *warp, const Instr *instr, int lane) {
+    Machine *machine = warp->machine;
+    bool multicast = instr->option;
+    Block *block;
+    Box box = find_box(warp, instr, lane, 1, 0, &block);
+    int last = instr->operand_count - 1;
+    Place signal =
+        place_of(warp, lane, instr->space, &instr->operands[last - multicast], MBARRIER_BYTES);
+    uint32_t ranks = multicast ? (uint16_t)operand_row(warp, instr, last)[lane] : 1U << block->rank;
+    if (signal.block != block || ranks == 0 || ranks >> machine->block_count)
+        fault(warp, lane, CUDA_ERROR_ILLEGAL_ADDRESS,
+              "the tile and its mbarrier must be in one block, and the receivers (0x%x) in the "
+              "cluster",
+              ranks);
+    uint64_t fetched = 0;
+    for (; ranks; ranks &= ranks - 1) {
+        Block *receiver = &machine->blocks[__builtin_ctz(ranks)];
+        Mbarrier *barrier = mbarrier_at(warp, lane, receiver, signal.offset);
+        fetched = start_load(warp, lane, &box, barrier);
+        if (receiver != warp->block) // A wait for the copy is what lets the receiver exit.
+            clock_release(warp, barrier->gathering);
+    }
+    count_global(warp, false, CHUNK_BYTES, fetched);
+}
+
+static void execute_load(Warp *warp, const Instr *instr, Lanes lanes) {
+    FOR_LANES (lane, lanes)
+        load(warp, instr, lane);
+}
+
+static void start_store(Warp *warp, const Instr *instr, int lane) {
+    Block *block;
+    BulkStore store = {find_box(warp, instr, lane, 0, 1, &block), warp->pc, lane,
+                       warp->store_groups[lane] + 1};
+    for (int i = 0; i < store.box.map.rank; i++)
+        if (store.box.start[i] < 0)
+            fault(warp, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION, "a store's coordinate is negative");
+    if (!warp->store_agents[lane])
+        warp->store_agents[lane] = clock_new_agent(warp);
+    Access access = access_by_bulk_store(warp, lane, warp->store_agents[lane], store.group);
+    for (uint32_t at = 0, size = box_bytes(&store.box); at < size; at += CHUNK_BYTES) {
+        Chunk chunk = box_chunk(&store.box, at);
+        if (chunk.inside)
+            shadow_read(block, &access, chunk.offset, CHUNK_BYTES);
+    }
+    VEC_PUSH(warp->machine->cluster_arena, &warp->stores, store);
+}
+
+static void execute_store(Warp *warp, const Instr *instr, Lanes lanes) {
+    FOR_LANES (lane, lanes)
+        start_store(warp, instr, lane);
+}
+
+static void reduce_chunk(uint8_t *to, const uint8_t *from, const Type *type, int operation) {
+    int size = type_bytes(type);
+    for (int at = 0; at < CHUNK_BYTES; at += size)
+        reduce_element(to + at, type, operation, load_element(from + at, size), 0, 0);
+}
+
+/// A chunk that starts inside the tensor is written whole, as an H100 does.
+static void land_store(Warp *warp, const BulkStore *store) {
+    const Instr *instr = &warp->machine->code[store->pc];
+    const Type *type = instr->type ? instr->type : type_named(store->box.map.type);
+    int waiting_pc = warp->pc;
+    warp->pc = store->pc; // A fault now is the store's.
+    for (uint32_t at = 0, size = box_bytes(&store->box); at < size; at += CHUNK_BYTES) {
+        Chunk chunk = box_chunk(&store->box, at);
+        if (!chunk.inside)
+            continue;
+        uint8_t *to =
+            place_at(warp, store->lane, SPACE_GLOBAL, chunk.address, CHUNK_BYTES, 1).bytes;
+        if (instr->variant == NO_REDUCTION)
+            memcpy(to, warp->block->shared + chunk.offset, CHUNK_BYTES);
+        else
+            reduce_chunk(to, warp->block->shared + chunk.offset, type, instr->variant);
+        count_global(warp, true, CHUNK_BYTES, 1);
+    }
+    warp->pc = waiting_pc;
+}
+
+static void execute_commit(Warp *warp, const Instr *instr, Lanes lanes) {
+    (void)instr;
+    FOR_LANES (lane, lanes)
+        warp->store_groups[lane]++;
+}
+
+static void execute_wait(Warp *warp, const Instr *instr, Lanes lanes) {
+    int kept = 0;
+    for (int i = 0; i < warp->stores.count; i++) {
+        const BulkStore *store = &warp->stores.items[i];
+        int64_t newer_groups = (int64_t)warp->store_groups[store->lane] - store->group;
+        if ((lanes & lane_bit(store->lane)) && newer_groups >= instr->operands[0].value) {
+            land_store(warp, store);
+            warp->clock[warp->store_agents[store->lane]] = store->group;
+        } else {
+            warp->stores.items[kept++] = *store;
+        }
+    }
+    warp->stores.count = kept;
+}
+
+/// The rank of a tensor copy, or 0 for a plain one.
+static int take_rank(Decoder *decoder) {
+    if (!take(decoder, "tensor"))
+        return 0;
+    take(decoder, "tile");
+    return 1 + take_one(decoder, "1d 2d 3d 4d 5d");
+}
+
+static void decode_store(Decoder *decoder, int rank) {
+    take_one(decoder, "global");
+    take_one(decoder, "shared::cta");
+    decoder->instr->space = SPACE_SHARED;
+    decoder->instr->execute = execute_store;
+    expect_operands(decoder, rank ? "ta" : "aav");
+    expect_count(decoder, 0, 1 + rank);
+}
+
+static void decode_copy(Decoder *decoder) {
+    static const char *const load_operands[2][2] = {{"aava", "aavav"}, {"ata", "atav"}};
+    Instr *instr = decoder->instr;
+    int rank = take_rank(decoder);
+    take_cache_hint(decoder);
+    if (take(decoder, "bulk_group")) {
+        decode_store(decoder, rank);
+        return;
+    }
+    instr->space = take_one(decoder, "shared::cta shared::cluster") ? SPACE_CLUSTER : SPACE_SHARED;
+    take_one(decoder, "global");
+    take_one(decoder, "mbarrier::complete_tx::bytes");
+    instr->option = take(decoder, "multicast::cluster");
+    expect_operands(decoder, load_operands[rank > 0][instr->option]);
+    expect_count(decoder, 1, 1 + rank);
+}
+
+static void decode_reduce(Decoder *decoder) {
+    int rank = take_rank(decoder);
+    take_cache_hint(decoder);
+    take_one(decoder, "bulk_group");
+    decoder->instr->variant = take_one(decoder, "add min max and or xor inc dec");
+    if (!rank) {
+        take(decoder, "noftz");
+        decoder->instr->type = take_type(decoder, KINDS_DATA);
+    }
+    decode_store(decoder, rank);
+}
+
+static void decode_prefetch(Decoder *decoder) {
+    int rank = take_rank(decoder);
+    take_cache_hint(decoder);
+    take_one(decoder, "L2");
+    take_one(decoder, "global");
+    expect_operands(decoder, rank ? "t" : "av");
+}
+
+const Opcode bulk_copy_opcodes[] = {
+    {"cp.async.bulk.commit_group", "", NULL, execute_commit, 0, 90},
+    {"cp.async.bulk.wait_group.read", "i", NULL, execute_wait, 0, 90},
+    {"cp.async.bulk.wait_group", "i", NULL, execute_wait, 0, 90},
+    {"cp.async.bulk.prefetch", NULL, decode_prefetch, execute_nothing, 0, 90},
+    {"cp.async.bulk", NULL, decode_copy, execute_load, NO_REDUCTION, 90},
+    {"cp.reduce.async.bulk", NULL, decode_reduce, NULL, 0, 90},
+    {0},
+};

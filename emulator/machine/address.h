@@ -1,0 +1,41 @@
+// From an address in a state space to the bytes behind it.
+#ifndef TUNE_EMULATOR_MACHINE_ADDRESS_H
+#define TUNE_EMULATOR_MACHINE_ADDRESS_H
+
+#include "emulator/machine/machine.h"
+
+/// As on a GPU, a shared address carries its block's rank in the cluster above the offset.
+enum { RANK_SHIFT = 24 };
+
+typedef struct {
+    uint8_t *bytes;
+    Block *block;    // Of shared memory only.
+    uint32_t offset; // Likewise.
+    Space space;     // Never generic, and SPACE_SHARED for any block's shared memory.
+} Place;
+
+/// What a space's addresses add to become generic ones.
+static inline uint64_t space_window(Space space) {
+    if (space <= SPACE_CONST)
+        return 0;
+    return (uint64_t)(space == SPACE_CLUSTER ? SPACE_SHARED : space) << 60;
+}
+
+static inline uint64_t operand_address(const Warp *warp, const Operand *operand, int lane) {
+    return zero_extend(warp->rows[operand->row][lane] + (uint64_t)operand->value, operand->bits);
+}
+
+/// Faults unless `size` bytes are in bounds at an address that is a multiple of `alignment`.
+Place place_at(Warp *warp, int lane, Space space, uint64_t address, uint32_t size,
+               uint32_t alignment);
+
+/// For an access that is aligned to its size.
+static inline Place place_of(Warp *warp, int lane, Space space, const Operand *operand,
+                             uint32_t size) {
+    return place_at(warp, lane, space, operand_address(warp, operand, lane), size, size);
+}
+
+/// As place_of, where a generic address must also lead to shared memory.
+Place shared_place_of(Warp *warp, int lane, Space space, const Operand *operand, uint32_t size);
+
+#endif

@@ -1,0 +1,47 @@
+// Happens-before, as vector clocks.
+//
+// An agent is something whose accesses are ordered among themselves and counted in epochs: a warp,
+// its stream of wgmma groups, a thread's stream of bulk groups, the copies that complete on one
+// mbarrier. A clock holds the latest epoch of each agent that its owner is ordered after. Each warp
+// has one more entry, for its latest epoch that a proxy fence has followed.
+#ifndef TUNE_EMULATOR_MACHINE_CLOCK_H
+#define TUNE_EMULATOR_MACHINE_CLOCK_H
+
+#include "emulator/ptx/program.h"
+
+typedef struct Machine Machine;
+typedef uint32_t *Clock;
+
+typedef enum {
+    ACCESS_NONE,
+    ACCESS_PLAIN,
+    ACCESS_ATOMIC,
+    ACCESS_ASYNC,     // Through the async proxy: wgmma and bulk copies.
+    ACCESS_IN_FLIGHT, // The destination of a copy that has not landed.
+    ACCESS_MBARRIER,  // Not an access: the bytes hold a live mbarrier.
+} AccessKind;
+
+enum {
+    LANE_ALL = WARP_SIZE, // A collective access, which each lane of the warp is ordered after.
+    LANE_SEVERAL,         // Accesses of several lanes, which none is ordered after.
+};
+
+/// Who made an access, and when.
+typedef struct {
+    uint32_t epoch;
+    int pc;
+    uint16_t agent;
+    uint8_t lane;
+    uint8_t kind; // An AccessKind.
+} Stamp;
+
+/// All zero. Lives as long as the cluster.
+Clock clock_new(Machine *machine);
+void clock_join(const Machine *machine, Clock into, const uint32_t *from);
+/// Adds all that the warp has done or is ordered after to `into`, and starts its next epoch.
+void clock_release(Warp *warp, Clock into);
+void clock_acquire(Warp *warp, const uint32_t *from);
+void clock_fence_proxy(Warp *warp);
+int clock_new_agent(Warp *warp);
+
+#endif

@@ -1,0 +1,256 @@
+// The state of the cluster that is running. A launch without clusters runs clusters of one block.
+#ifndef TUNE_EMULATOR_MACHINE_MACHINE_H
+#define TUNE_EMULATOR_MACHINE_MACHINE_H
+
+#include "base/rng.h"
+#include "emulator/machine/launch.h"
+#include "emulator/machine/shadow.h"
+#include "emulator/tensor_map.h"
+
+#include <setjmp.h>
+
+enum { NAMED_BARRIERS = 16, WARPGROUP_WARPS = 4 };
+
+typedef uint64_t Row[WARP_SIZE];
+
+/// Lanes that are at the same instruction.
+typedef struct {
+    int pc;
+    Lanes lanes;
+    bool waiting;
+} Path;
+
+/// One thread's cp.async.
+typedef struct {
+    const uint8_t *source;
+    uint32_t offset;
+    uint32_t group;
+    uint64_t serial;
+    int pc;
+    uint8_t lane, size, source_size;
+} AsyncCopy;
+
+/// A box of a tensor in global memory, and its image in shared memory.
+typedef struct {
+    TensorMap map;
+    int32_t start[TENSOR_MAX_RANK];
+    uint32_t offset;
+} Box;
+
+typedef struct {
+    Box box;
+    int pc, lane;
+    uint32_t group;
+} BulkStore;
+
+/// What wgmma's rules need to know of a register.
+typedef struct {
+    uint32_t group;  // The last wgmma group that used it, which owns it until completed.
+    uint32_t fences; // How many wgmma.fence the warp had executed at the last access.
+    int pc;          // Of the last wgmma that used it.
+    int columns;     // N of that wgmma, if the register was an accumulator.
+    bool chained;    // The last access was that wgmma.
+} RegisterUse;
+
+typedef struct {
+    RegisterUse *uses; // For each row.
+    uint32_t fences, committed, completed;
+    uint64_t history; // A hash of the wgmmas issued, on which a warpgroup must agree.
+} WgmmaState;
+
+struct Warp {
+    Machine *machine;
+    Block *block;
+    int index; // Within the block.
+    int agent; // Within the cluster.
+    Row *rows;
+    uint8_t *local;
+
+    Lanes live;
+    Path paths[WARP_SIZE]; // All but the one that is executing.
+    int path_count;
+    int pc;          // Of the executing path.
+    Lanes advancing; // Its lanes that will go on to the next instruction.
+    bool may_time_out;
+
+    Clock clock; // Its own entry is the last epoch after which its lanes were synchronized.
+    uint32_t epoch;
+
+    enum { BARRIER_AWAY, BARRIER_WAITING, BARRIER_RELEASED } barrier_state;
+    uint32_t cluster_arrivals, cluster_waits;
+    int registers; // Of each thread, as setmaxnreg counts them.
+
+    VEC(AsyncCopy) copies;
+    uint64_t copies_issued;
+    uint32_t copy_groups[WARP_SIZE]; // Committed so far.
+    VEC(BulkStore) stores;
+    uint32_t store_groups[WARP_SIZE];
+    int store_agents[WARP_SIZE]; // 0 until the lane's first store.
+    WgmmaState wgmma;
+};
+
+typedef struct {
+    uint32_t arrived, waiting; // Bit i stands for warp i.
+    int expected_warps;        // 0: all that have not exited.
+    Clock clock;
+} NamedBarrier;
+
+typedef struct {
+    Block *block;
+    uint32_t offset;
+    bool live;
+    Stamp init;
+    bool init_fenced;
+    int64_t expected, pending, bytes_pending;
+    uint32_t phase;
+    bool phase_seen; // A wait has seen the end of the previous phase.
+    bool wanted;     // A wait is blocked on the current one.
+    int loads_in_flight;
+    int agent;      // Of the bulk copies that complete here; 0 until the first.
+    uint32_t epoch; // Counts phases across initializations.
+    Clock gathering, completed;
+} Mbarrier;
+
+struct Block {
+    int rank;
+    uint32_t position[3];
+    Warp *warps;
+    int live_warps;
+    uint8_t *shared;
+    Shadow shadow;
+    NamedBarrier barriers[NAMED_BARRIERS];
+    VEC(Mbarrier *) mbarriers;
+    int spare_registers[WARPGROUP_WARPS]; // Each quarter of an SM has its own register file.
+    Clock exits;                          // What its exited warps were ordered after.
+    Stamp *visits;                        // For each agent, its last access from a peer block.
+};
+
+/// Asynchronous work that will signal an mbarrier.
+typedef struct Pending {
+    void (*land)(const struct Pending *pending);
+    Mbarrier *barrier;
+    Warp *warp;
+    int pc, lane;
+    Box box;         // A bulk load.
+    uint64_t serial; // cp.async.mbarrier.arrive: the copies before this one.
+} Pending;
+
+typedef struct {
+    uint64_t executed;
+    EmulatorWavefronts wavefronts;
+} InstrCounts;
+
+struct Machine {
+    const Launch *launch;
+    const Instr *code;
+    Arena *arena, *cluster_arena;
+    Block *blocks;
+    Warp *warps;
+    int block_count, warp_count, warps_per_block;
+    uint32_t shared_end;
+    int agent_count, max_agents;
+    Rng rng;
+    uint64_t instructions; // Of this cluster.
+    int stalls;            // Since the last arrival at any barrier.
+    VEC(Pending) pending;
+    uint32_t cluster_rounds; // Of barrier.cluster, completed.
+    Clock cluster_gathering, cluster_completed;
+    struct Product *product; // Room for one matrix instruction.
+    InstrCounts *counts;
+    bool *warned;   // For each instruction.
+    Text *deadlock; // Set while the waits are asked for their reasons.
+    CUresult result;
+    jmp_buf faulted;
+};
+
+static inline Lanes lane_bit(int lane) {
+    return (Lanes)1 << lane;
+}
+
+static inline int first_lane(Lanes lanes) {
+    return __builtin_ctz(lanes);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `lane` is declared here.
+#define FOR_LANES(lane, lanes)                                                                     \
+    for (int lane = 0; lane < WARP_SIZE; lane++)                                                   \
+        if ((lanes) >> lane & 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline int thread_index(const Warp *warp, int lane) {
+    return warp->index * WARP_SIZE + lane;
+}
+
+static inline uint64_t *operand_row(const Warp *warp, const Instr *instr, int operand) {
+    return warp->rows[instr->operands[operand].row];
+}
+
+static inline void write_row(uint64_t *row, const uint64_t *values, Lanes lanes) {
+    if (lanes == ALL_LANES)
+        memcpy(row, values, sizeof(Row));
+    else
+        FOR_LANES (lane, lanes)
+            row[lane] = values[lane];
+}
+
+// A clock's entries: the warps, their fenced epochs, their wgmma groups, then clock_new_agent's.
+enum { ENTRIES_PER_WARP = 3 };
+
+static inline int fenced_entry(const Machine *machine, int agent) {
+    return machine->warp_count + agent;
+}
+
+static inline int wgmma_agent(const Warp *warp) {
+    return 2 * warp->machine->warp_count + warp->agent;
+}
+
+static inline Stamp warp_stamp(const Warp *warp, int lane) {
+    return (Stamp){warp->epoch, warp->pc, (uint16_t)warp->agent, (uint8_t)lane, ACCESS_PLAIN};
+}
+
+static inline bool is_ordered_after(const Warp *warp, int lane, const Stamp *earlier) {
+    return earlier->epoch <= warp->clock[earlier->agent] ||
+           (earlier->agent == warp->agent && (earlier->lane == lane || earlier->lane == LANE_ALL));
+}
+
+/// Whether a proxy fence lies between a warp's access and this warp.
+static inline bool is_fenced(const Warp *warp, const Stamp *earlier) {
+    return earlier->epoch <= warp->clock[fenced_entry(warp->machine, earlier->agent)];
+}
+
+// paths.c. The first three take lanes out of the executing path.
+void warp_jump(Warp *warp, Lanes lanes, int pc);
+/// The lanes execute this instruction again later. The text says what for, should they deadlock.
+void warp_wait(Warp *warp, Lanes lanes, const char *format, ...) PRINTF_LIKE(3);
+void warp_exit(Warp *warp, Lanes lanes);
+/// Whether all live `members` are among `lanes`; if not, `lanes` wait for them.
+bool warp_converge(Warp *warp, Lanes lanes, Lanes members);
+/// As warp_converge, for an instruction that needs 32 live lanes.
+bool warp_converge_whole(Warp *warp, Lanes lanes);
+/// Executes until every path waits, or for about `quantum` instructions.
+void warp_run(Warp *warp, int quantum);
+
+// scheduler.c: runs the cluster to its end.
+void schedule_cluster(Machine *machine);
+
+// fault.c. `lane` may be LANE_ALL.
+/// Ends the launch, blaming the instruction that the warp is at.
+_Noreturn void fault(Warp *warp, int lane, CUresult result, const char *format, ...) PRINTF_LIKE(4);
+void report_missing_proxy_fence(Warp *warp, int lane, const Stamp *earlier);
+/// "PTX line 12 (st.shared.b32), block (0,0,0) thread (5,0,0)".
+const char *describe_thread(const Warp *warp, int lane, int pc);
+const char *describe_stamp(const Machine *machine, const Stamp *stamp);
+
+// peers.c: a block's shared memory may be used by its peers only while it runs.
+void peer_visit(Warp *warp, Block *peer, Stamp stamp);
+/// Follows the exit of the block's last warp.
+void block_check_exit(Warp *last);
+
+// counters.c
+/// For one instruction's accesses of `size` bytes to shared memory.
+void count_wavefronts(Warp *warp, const uint32_t offsets[WARP_SIZE], Lanes lanes, uint32_t size);
+void count_global(const Warp *warp, bool written, uint32_t size, uint64_t accesses);
+/// Adds the counts of each instruction to the launch's counters.
+void count_launch(const Machine *machine);
+
+#endif

@@ -1,0 +1,50 @@
+// A block's shared memory exists only while the block runs. Both ends are checked by
+// happens-before, so a kernel that gets away with it in this order of warps is still reported.
+#include "emulator/machine/machine.h"
+
+static bool knows_of_start(const Warp *warp, const Block *peer) {
+    for (int i = 0; i < warp->machine->warps_per_block; i++)
+        if (warp->clock[peer->warps[i].agent] > 0)
+            return true;
+    return false;
+}
+
+void peer_visit(Warp *warp, Block *peer, Stamp stamp) {
+    if (peer->live_warps == 0)
+        fault(warp, stamp.lane, CUDA_ERROR_LAUNCH_FAILED,
+              "uses the shared memory of cluster rank %d, which exits while a peer still uses it",
+              peer->rank);
+    if (!knows_of_start(warp, peer))
+        fault(warp, stamp.lane, CUDA_ERROR_LAUNCH_FAILED,
+              "uses the shared memory of cluster rank %d, which may not have started: no cluster "
+              "barrier came first",
+              peer->rank);
+    peer->visits[stamp.agent] = stamp;
+}
+
+static void check_copies_done(Warp *last) {
+    const Machine *machine = last->machine;
+    const Block *block = last->block;
+    for (int i = 0; i < machine->pending.count; i++) {
+        const Pending *pending = &machine->pending.items[i];
+        if (pending->barrier->block == block && pending->barrier->loads_in_flight > 0)
+            fault(last, LANE_ALL, CUDA_ERROR_LAUNCH_FAILED,
+                  "the block exits while a copy into it is in flight, from %s",
+                  describe_thread(pending->warp, pending->lane, pending->pc));
+    }
+    for (const Warp *warp = block->warps; warp < block->warps + machine->warps_per_block; warp++)
+        if (warp->stores.count > 0)
+            fault(last, LANE_ALL, CUDA_ERROR_LAUNCH_FAILED,
+                  "the block exits while a copy out of it is in flight, from %s",
+                  describe_thread(warp, warp->stores.items[0].lane, warp->stores.items[0].pc));
+}
+
+void block_check_exit(Warp *last) {
+    const Block *block = last->block;
+    check_copies_done(last);
+    for (int agent = 0; agent < last->machine->warp_count; agent++)
+        if (block->visits[agent].epoch > block->exits[agent])
+            fault(last, LANE_ALL, CUDA_ERROR_LAUNCH_FAILED,
+                  "the block exits while a peer still uses it: nothing orders the exit after %s",
+                  describe_stamp(last->machine, &block->visits[agent]));
+}

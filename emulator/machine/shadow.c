@@ -1,0 +1,174 @@
+#include "emulator/machine/machine.h"
+
+enum { CHUNK = 16, MAX_SLOTS = 64 };
+
+// The slots: one for each of the block's warps, for each peer block, for bulk stores, and for each
+// warp's wgmma. In the largest blocks they wrap around, which can only hide a race.
+static int bulk_store_slot(const Machine *machine) {
+    return machine->warps_per_block + machine->block_count;
+}
+
+bool shadow_open(Shadow *shadow, const Machine *machine) {
+    int slots = bulk_store_slot(machine) + 1 + machine->warps_per_block;
+    shadow->slot_count = (size_t)min_i64(slots, MAX_SLOTS);
+    shadow->chunk_count = (size_t)ceil_div(machine->shared_end, CHUNK);
+    size_t cell_count = shadow->chunk_count * CHUNK;
+    shadow->mapped_bytes =
+        cell_count * (sizeof(Cell) + shadow->slot_count * sizeof(Stamp)) + shadow->chunk_count;
+    shadow->cells = pages_map(shadow->mapped_bytes);
+    if (!shadow->cells)
+        return false;
+    shadow->reads = (Stamp *)(shadow->cells + cell_count);
+    shadow->splits = (uint8_t *)(shadow->reads + cell_count * shadow->slot_count);
+    return true;
+}
+
+void shadow_close(Shadow *shadow) {
+    pages_unmap(shadow->cells, shadow->mapped_bytes);
+}
+
+void shadow_clear(Shadow *shadow) {
+    memset(shadow->splits, 0, shadow->chunk_count);
+    memset(shadow->cells, 0, shadow->chunk_count * sizeof(Cell));
+}
+
+Access access_by_lane(Warp *warp, const Block *target, int lane) {
+    int peer_slot = warp->machine->warps_per_block + warp->block->rank;
+    return (Access){warp, warp_stamp(warp, lane), target == warp->block ? warp->index : peer_slot};
+}
+
+Access access_by_wgmma(Warp *warp, uint32_t group) {
+    Stamp stamp = {group, warp->pc, (uint16_t)wgmma_agent(warp), LANE_ALL, ACCESS_ASYNC};
+    int slot = (bulk_store_slot(warp->machine) + 1 + warp->index) % MAX_SLOTS;
+    return (Access){warp, stamp, slot, .async_proxy = true};
+}
+
+Access access_by_bulk_store(Warp *warp, int lane, int agent, uint32_t group) {
+    Stamp stamp = {group, warp->pc, (uint16_t)agent, (uint8_t)lane, ACCESS_ASYNC};
+    return (Access){warp, stamp, bulk_store_slot(warp->machine), .async_proxy = true};
+}
+
+/// The cells of unsplit chunks lie together, and the others' pages are never touched.
+static size_t cell_index(const Shadow *shadow, uint32_t offset) {
+    return offset % CHUNK * shadow->chunk_count + offset / CHUNK;
+}
+
+static Stamp *read_in_slot(const Shadow *shadow, int slot, size_t cell) {
+    return &shadow->reads[(size_t)slot * shadow->chunk_count * CHUNK + cell];
+}
+
+static void halve_cells(Shadow *shadow, uint32_t chunk) {
+    uint32_t grain = CHUNK >> shadow->splits[chunk]++;
+    for (uint32_t offset = chunk * CHUNK; offset < (chunk + 1) * CHUNK; offset += grain) {
+        size_t from = cell_index(shadow, offset), to = cell_index(shadow, offset + grain / 2);
+        shadow->cells[to] = shadow->cells[from];
+        for (uint64_t slots = shadow->cells[from].readers; slots; slots &= slots - 1) {
+            int slot = __builtin_ctzll(slots);
+            *read_in_slot(shadow, slot, to) = *read_in_slot(shadow, slot, from);
+        }
+    }
+}
+
+/// The bytes that each cell of this chunk stands for, once that is at most `size`.
+static inline uint32_t refine(Shadow *shadow, uint32_t offset, uint32_t size) {
+    uint32_t chunk = offset / CHUNK;
+    while ((uint32_t)CHUNK >> shadow->splits[chunk] > size)
+        halve_cells(shadow, chunk);
+    return CHUNK >> shadow->splits[chunk];
+}
+
+static _Noreturn void report(const Access *access, const char *verb, uint32_t offset,
+                             const Stamp *earlier, const char *earlier_noun) {
+    Warp *warp = access->warp;
+    const char *other = describe_stamp(warp->machine, earlier), *problem;
+    Arena *arena = warp->machine->arena;
+    if (earlier->kind == ACCESS_NONE)
+        problem = "which nothing has written";
+    else if (earlier->kind == ACCESS_MBARRIER)
+        problem = arena_printf(arena, "which holds the live mbarrier of %s", other);
+    else if (earlier->kind == ACCESS_IN_FLIGHT)
+        problem = arena_printf(arena, "which a copy still owns: no wait has covered %s", other);
+    else if (earlier->kind == ACCESS_ASYNC)
+        problem = arena_printf(
+            arena, "in a race with the %s by %s: it is not ordered after a wait for that",
+            earlier_noun, other);
+    else
+        problem = arena_printf(arena, "in a race with the %s by %s: no barrier lies between them",
+                               earlier_noun, other);
+    fault(warp, access->stamp.lane, CUDA_ERROR_LAUNCH_FAILED, "%s shared address 0x%x, %s", verb,
+          offset, problem);
+}
+
+static inline bool follows(const Access *access, const Stamp *earlier) {
+    return earlier->kind < ACCESS_IN_FLIGHT &&
+           (is_ordered_after(access->warp, access->stamp.lane, earlier) ||
+            (earlier->kind == ACCESS_ATOMIC && access->stamp.kind == ACCESS_ATOMIC));
+}
+
+static inline void check_proxy(const Access *access, const Stamp *earlier) {
+    if (access->async_proxy && earlier->kind != ACCESS_ASYNC && !is_fenced(access->warp, earlier))
+        report_missing_proxy_fence(access->warp, access->stamp.lane, earlier);
+}
+
+static inline void read_cell(Shadow *shadow, const Access *access, uint32_t offset) {
+    size_t index = cell_index(shadow, offset);
+    Cell *cell = &shadow->cells[index];
+    if (cell->write.kind == ACCESS_NONE || !follows(access, &cell->write))
+        report(access, "reads", offset, &cell->write, "write");
+    check_proxy(access, &cell->write);
+    Stamp *read = read_in_slot(shadow, access->slot, index);
+    uint64_t slot_bit = (uint64_t)1 << access->slot;
+    bool joins_another_lane = (cell->readers & slot_bit) && access->stamp.lane != LANE_ALL &&
+                              !is_ordered_after(access->warp, access->stamp.lane, read);
+    *read = access->stamp;
+    if (joins_another_lane)
+        read->lane = LANE_SEVERAL;
+    cell->readers |= slot_bit;
+}
+
+void shadow_read(Block *block, const Access *access, uint32_t offset, uint32_t size) {
+    uint32_t grain = refine(&block->shadow, offset, size);
+    for (uint32_t done = 0; done < size; done += grain)
+        read_cell(&block->shadow, access, offset + done);
+}
+
+static void check_readers(const Shadow *shadow, const Access *access, uint32_t offset) {
+    size_t index = cell_index(shadow, offset);
+    for (uint64_t slots = shadow->cells[index].readers; slots; slots &= slots - 1) {
+        const Stamp *read = read_in_slot(shadow, __builtin_ctzll(slots), index);
+        if (!follows(access, read))
+            report(access, "writes", offset, read, "read");
+        check_proxy(access, read);
+    }
+}
+
+void shadow_write(Block *block, const Access *access, uint32_t offset, uint32_t size,
+                  const void *bytes) {
+    Shadow *shadow = &block->shadow;
+    Stamp stamp = access->stamp;
+    uint32_t grain = refine(shadow, offset, size);
+    for (uint32_t at = offset; at < offset + size; at += grain) {
+        const Stamp *write = &shadow->cells[cell_index(shadow, at)].write;
+        if (write->kind == ACCESS_NONE)
+            continue;
+        if (!follows(access, write)) {
+            if (write->kind != ACCESS_PLAIN || !bytes ||
+                memcmp(block->shared + at, (const uint8_t *)bytes + (at - offset), grain) != 0)
+                report(access, "writes", at, write, "write");
+            if (write->agent == stamp.agent)
+                stamp.lane = LANE_ALL; // Each of these lanes may read its own store back.
+        }
+        check_proxy(access, write);
+        check_readers(shadow, access, at);
+    }
+    shadow_set(block, stamp, offset, size);
+}
+
+void shadow_set(Block *block, Stamp stamp, uint32_t offset, uint32_t size) {
+    Shadow *shadow = &block->shadow;
+    if (size == CHUNK)
+        shadow->splits[offset / CHUNK] = 0;
+    uint32_t grain = refine(shadow, offset, size);
+    for (uint32_t done = 0; done < size; done += grain)
+        shadow->cells[cell_index(shadow, offset + done)] = (Cell){.write = stamp};
+}

@@ -1,0 +1,50 @@
+// Remembers the last write and the reads since then of each byte of a block's shared memory, and
+// faults on an access that is not ordered after them, whichever came first in this run.
+#ifndef TUNE_EMULATOR_MACHINE_SHADOW_H
+#define TUNE_EMULATOR_MACHINE_SHADOW_H
+
+#include "emulator/machine/clock.h"
+
+typedef struct Block Block;
+
+typedef struct {
+    Stamp write;
+    uint64_t readers; // Bit i: slot i holds a read made since the write.
+} Cell;
+
+/// One cell stands for a chunk of 16 bytes, until a narrower access splits that chunk.
+typedef struct {
+    uint8_t *splits; // For each chunk, how many times it has been halved.
+    Cell *cells;
+    Stamp *reads; // For each slot, one per cell.
+    size_t chunk_count, slot_count;
+    size_t mapped_bytes;
+} Shadow;
+
+typedef struct {
+    Warp *warp;
+    Stamp stamp;
+    int slot; // Where a read is remembered; a later read in the same slot replaces it.
+    bool async_proxy;
+} Access;
+
+/// False when memory runs out.
+bool shadow_open(Shadow *shadow, const Machine *machine);
+void shadow_close(Shadow *shadow);
+/// Makes every byte unwritten.
+void shadow_clear(Shadow *shadow);
+
+/// An ordinary access by the instruction that the warp is at.
+Access access_by_lane(Warp *warp, const Block *target, int lane);
+Access access_by_wgmma(Warp *warp, uint32_t group);
+Access access_by_bulk_store(Warp *warp, int lane, int agent, uint32_t group);
+
+// `size` is a power of two up to 16, and `offset`, from the start of the window, a multiple of it.
+void shadow_read(Block *block, const Access *access, uint32_t offset, uint32_t size);
+/// Call before storing `bytes`: threads may race to store the same value. NULL if not yet known.
+void shadow_write(Block *block, const Access *access, uint32_t offset, uint32_t size,
+                  const void *bytes);
+/// Replaces the write without a check, as when a copy lands.
+void shadow_set(Block *block, Stamp stamp, uint32_t offset, uint32_t size);
+
+#endif

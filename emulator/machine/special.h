@@ -1,0 +1,11 @@
+// Special registers such as %tid.x.
+#ifndef TUNE_EMULATOR_MACHINE_SPECIAL_H
+#define TUNE_EMULATOR_MACHINE_SPECIAL_H
+
+#include "emulator/ptx/program.h"
+
+/// A number for special_fill, or -1.
+int special_named(const char *name);
+void special_fill(uint64_t row[WARP_SIZE], const Warp *warp, int special);
+
+#endif

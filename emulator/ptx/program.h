@@ -1,0 +1,145 @@
+// A PTX module, decoded once and ready to run.
+//
+// Every operand is a row of the warp's register file, with 64 bits for each lane. Immediates,
+// special registers and the addresses of variables are rows too, filled before the warp starts. The
+// bits of a row above the type that was written are unspecified, so readers extend by their type.
+#ifndef TUNE_EMULATOR_PTX_PROGRAM_H
+#define TUNE_EMULATOR_PTX_PROGRAM_H
+
+#include "base/arena.h"
+#include "emulator/ptx/type.h"
+
+enum { WARP_SIZE = 32 };
+
+typedef uint32_t Lanes; // Bit i stands for lane i.
+#define ALL_LANES UINT32_MAX
+
+typedef struct Warp Warp;
+typedef struct Instr Instr;
+
+/// Executes an instruction in the lanes whose guard holds; there is at least one.
+typedef void Execute(Warp *warp, const Instr *instr, Lanes lanes);
+
+/// In the order of the modifiers that name them, after the one that has none.
+typedef enum {
+    SPACE_GENERIC,
+    SPACE_GLOBAL,
+    SPACE_CONST,
+    SPACE_LOCAL,
+    SPACE_PARAM,
+    SPACE_CLUSTER, // The shared memory of any block of the cluster.
+    SPACE_SHARED,
+} Space;
+
+typedef enum {
+    OPERAND_VALUE,
+    OPERAND_LIST,    // {a, b}
+    OPERAND_PAIR,    // a|b
+    OPERAND_ADDRESS, // [a + offset], or [a, {coordinates}] with the coordinates after `a` in
+                     // `rows`.
+    OPERAND_LABEL,
+} OperandKind;
+
+enum { ROW_SINK = 0 }; // Where `_` writes.
+
+typedef struct {
+    OperandKind kind;
+    int row; // The first of `rows`.
+    int count;
+    const int *rows;
+    int bits;      // Of the first register; 64 for other values.
+    int64_t value; // An immediate, or an address's offset.
+    bool immediate, negated, writable, written;
+    const char *label;
+} Operand;
+
+typedef enum {
+    FLAG_FTZ = 1 << 0,
+    FLAG_SAT = 1 << 1,
+    FLAG_SATFINITE = 1 << 2,
+    FLAG_RELU = 1 << 3,
+    FLAG_NAN = 1 << 4,
+    FLAG_TO_INTEGER = 1 << 5, // cvt rounds to a whole number.
+    FLAG_ATOMIC = 1 << 6,     // A volatile or scoped access, which races with no other such.
+    FLAG_COPY = 1 << 7,       // A mov of one whole register.
+    FLAG_MATRIX = 1 << 8,
+    FLAG_WAITS = 1 << 9,      // Waits for other warps.
+    FLAG_ENDS_PATH = 1 << 10, // Unless its guard fails, the next instruction does not follow.
+    FLAG_CLAIMS = 1 << 11,    // A wgmma, which keeps its registers until it is waited for.
+} InstrFlag;
+
+struct Instr {
+    Execute *execute;
+    Operand *operands;
+    int operand_count;
+    int guard; // A row, or ROW_SINK for none.
+    bool guard_negated;
+    unsigned flags;
+    const Type *type, *source_type, *second_type;
+    Rounding rounding;
+    Space space;
+    int variant, option; // Meant as the instruction's own file says.
+    int vector;          // Elements moved by each lane.
+    const int *targets;  // Of a branch.
+    int target_count;
+    int order; // Lanes that have diverged run the instruction of least order first.
+    int line;
+    const char *opcode;
+};
+
+typedef enum {
+    PRESET_CONSTANT,
+    PRESET_SHARED,  // `value` bytes into this block's shared window.
+    PRESET_DYNAMIC, // The start of dynamic shared memory.
+    PRESET_SPECIAL, // The special register that special_named() numbers `value`.
+} PresetKind;
+
+typedef struct {
+    PresetKind kind;
+    int row;
+    uint64_t value;
+} Preset;
+
+typedef struct {
+    int offset, bytes;
+} Parameter;
+
+typedef struct {
+    int size;
+    const bool *contains; // For each instruction.
+} Loop;
+
+/// A GPU keeps the first kilobyte of the shared window for itself.
+enum { SHARED_START = 1024 };
+
+typedef struct {
+    const char *name;
+    VEC(Instr) code; // Ends with an unguarded `ret`.
+    VEC(Preset) presets;
+    VEC(Parameter) parameters;
+    VEC(Loop) loops;
+    int row_count;
+    int parameter_bytes, local_bytes;
+    int static_shared_bytes; // With the padding that aligns dynamic shared memory.
+    // Directives; zero when absent.
+    int max_threads[3], required_threads[3], required_cluster[3], min_blocks, max_registers;
+    bool explicit_cluster;
+    bool uses_wgmma;
+    int largest_setmaxnreg;
+} Kernel;
+
+typedef struct {
+    const char *name;
+    uint64_t address;
+    size_t bytes;
+} GlobalVariable;
+
+typedef struct {
+    int version; // 90 for 9.0.
+    int sm;      // 90 for sm_90a.
+    char suffix; // 'a', 'f' or 0.
+    VEC(Kernel *) kernels;
+    VEC(GlobalVariable) globals;
+} Program;
+
+#endif

@@ -1,0 +1,28 @@
+// What the emulator keeps in the 128 opaque bytes of a CUtensorMap.
+#ifndef TUNE_EMULATOR_TENSOR_MAP_H
+#define TUNE_EMULATOR_TENSOR_MAP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { TENSOR_MAX_RANK = 5, TENSOR_MAP_MAGIC = 0x70616D54, NO_SWIZZLE = 16 };
+
+typedef struct {
+    uint64_t address;
+    uint64_t extents[TENSOR_MAX_RANK];
+    uint64_t strides[TENSOR_MAX_RANK]; // In bytes; the first is the element's size.
+    uint32_t box[TENSOR_MAX_RANK];
+    uint32_t magic;
+    char type[8]; // PTX's name for the element.
+    uint8_t rank;
+    uint8_t swizzle_bytes;
+    bool fills_nan;
+    bool gathers; // Interleaved, or with element strides: valid, but the emulator does not copy it.
+} TensorMap;
+
+/// Where byte `address` of a tile lies in shared memory, for a swizzle that spans `span` bytes.
+static inline uint32_t swizzle(uint32_t address, uint32_t span) {
+    return address ^ (((address >> 7) & (span / 16 - 1)) << 4);
+}
+
+#endif
