@@ -1,0 +1,3 @@
+add_compile_definitions(PTX_CORPUS_DIR="${TUNE_PTX_CORPUS}")
+tune_add_tests(USES tune_measure)
+add_dependencies(emulator_fixtures tune_emulator)
