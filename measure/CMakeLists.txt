@@ -12,3 +12,4 @@ target_compile_definitions(tune_device PRIVATE TUNE_NVRTC_DIR="${TUNE_NVRTC_DIR}
 add_executable(tune-worker worker/main.c)
 target_link_libraries(tune-worker PRIVATE tune_device)
 set_target_properties(tune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(tune-worker tune_emulator)

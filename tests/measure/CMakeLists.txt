@@ -1,0 +1,7 @@
+tune_add_tests(USES tune_measure)
+add_dependencies(measure_fixtures tune-worker)
+
+# NVIDIA's wheels of NVRTC come without this header.
+if(EXISTS ${TUNE_CUDA_ROOT}/include/cublasLt.h)
+    add_subdirectory(cublas)
+endif()
