@@ -1,4 +1,4 @@
-# A stand-in for the CUDA driver. Nothing links it: programs find it as they find the real one.
+# A stand-in for the CUDA driver. Programs find it as they find the real one.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(tune_emulator SHARED ${sources})
 set_target_properties(tune_emulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
