@@ -3,6 +3,7 @@
 #include "codegen/value.h"
 #include "codegen/vector.h"
 
+#include <assert.h>
 #include <string.h>
 
 const char *const HELPER_PARAMETERS[MAX_OPERANDS] = {"a", "b", "c"};
@@ -47,6 +48,7 @@ static const char *indented(Arena *arena, const char *body) {
 const char *helper_call(Prelude *prelude, const Signature *signature, unsigned modifiers,
                         LaneUse lane_use, const char *body, const char *const *operands) {
     Arena *arena = prelude->text.arena;
+    assert(signature->count <= MAX_OPERANDS);
     const char *name = helper_name(arena, signature, modifiers);
     if (!prelude_has(prelude, name)) {
         int whole = signature->lanes, half = whole / 2;
@@ -82,6 +84,7 @@ static void append_asm_operands(Text *text, const char *prefix, const char *name
 static const char *asm_body(Prelude *prelude, const Intrinsic *row, unsigned modifiers) {
     const Signature *signature = &row->signature;
     Text body = {.arena = prelude->text.arena};
+    assert(signature->count <= MAX_OPERANDS);
     bool is_byte = type_bits(signature->result) * signature->lanes <= 8;
     const char *ptx = intrinsic_ptx(body.arena, row, modifiers);
     text_printf(&body, "%s result;\nasm(\"",

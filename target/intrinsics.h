@@ -36,6 +36,7 @@ typedef struct Intrinsic {
     Signature signature;
     unsigned modifiers;    // Those that it accepts.
     int first_sm, last_sm; // 0 for no bound.
+    LaneUse lane_use;      // Packing takes scalars, and unpacking gives one.
 
     // How it is printed; a row has one of these.
     const char *function; // CUDA's own.
@@ -48,7 +49,6 @@ typedef struct Intrinsic {
     int ulps; // The most by which the device may differ from that.
 
     bool takes_halves; // bf16 and f16 operands are widened to use this row.
-    LaneUse lane_use;  // Packing takes scalars, and unpacking gives one.
 } Intrinsic;
 
 /// NULL past the last.

@@ -280,7 +280,7 @@ static void keep_needed(Binder *binder, const Definition *definitions) {
     int count = binder->workload->tensors.count;
     bool needed[MAX_TENSORS] = {false};
     for (int i = count - 1; i >= 0; i--) {
-        needed[i] = binder->buffers[i]->role == ROLE_OUTPUT;
+        needed[i] = binder->workload->tensors.items[i].role == ROLE_OUTPUT;
         for (int j = i + 1; definitions[i].body && !needed[i] && j < count; j++)
             needed[i] = needed[j] &&
                         ir_find_load(definitions[j].body, is_load_of, (void *)binder->buffers[i]);
@@ -293,7 +293,7 @@ static void keep_needed(Binder *binder, const Definition *definitions) {
 static void list_parameters(Binder *binder) {
     for (int outputs = 0; outputs <= 1; outputs++) {
         for (int i = 0; i < binder->workload->tensors.count; i++) {
-            Role role = binder->buffers[i]->role;
+            Role role = binder->workload->tensors.items[i].role;
             if (role != ROLE_TEMPORARY && (role == ROLE_OUTPUT) == outputs)
                 VEC_PUSH(binder->arena, &binder->problem->parameters, binder->buffers[i]);
         }

@@ -8,6 +8,8 @@
 #include "workload/analysis.h"
 #include "workload/memo.h"
 
+#include <assert.h>
+
 enum {
     RUN = 128,
     MAX_INLINED_NODES = 100, // A larger let is remembered element by element, like a reduction.
@@ -58,6 +60,7 @@ static int length(const Frame *frame, int step) {
 }
 
 static int64_t index_at(Indices indices, int term) {
+    assert(indices.items);
     return indices.items[indices.step ? term : 0];
 }
 
@@ -183,6 +186,7 @@ static Interval element(Reference *reference, int index, const int64_t *indices)
 
 // The side that a select discards may reach outside its tensor, and gets the first element instead.
 static Indices clamped(Reference *reference, const Frame *frame, Indices indices, int64_t extent) {
+    assert(indices.items);
     int count = length(frame, indices.step), inside = 0;
     while (inside < count && (uint64_t)indices.items[inside] < (uint64_t)extent)
         inside++;

@@ -10,6 +10,7 @@ enum {
     MAX_TENSORS = 64,
     MAX_PARAMETERS = 24,
     MAX_NESTING = 128,
+    MAX_INTEGER_ABS_NESTING = 3, // Each has its operand three times.
     MAX_OPERATIONS = 4096,
 };
 
@@ -43,7 +44,7 @@ typedef struct Node {
     ExprKind operation;   // NODE_OPERATOR
     bool mirrored;        // `>` and `>=`: the operation takes its operands the other way round.
     const Callee *callee; // NODE_CALL
-    int depth;
+    int depth, integer_abs_depth;
     bool typed_inside; // It depends on something other than sizes, axes and integer literals.
 } Node;
 

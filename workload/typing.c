@@ -164,6 +164,14 @@ static bool is_abs_of_index(const Node *node) {
     return token_is(node->token, "abs") && node->count == 1 && node->args[0]->type == TYPE_INDEX;
 }
 
+static tune_status infer_abs_of_index(Node *node) {
+    node->type = TYPE_INDEX;
+    if (++node->integer_abs_depth <= MAX_INTEGER_ABS_NESTING)
+        return TUNE_OK;
+    return token_error(node->token, TUNE_ERR_PARSE, "abs of integers may be nested at most %d deep",
+                       MAX_INTEGER_ABS_NESTING);
+}
+
 static tune_status infer(Arena *arena, Node *node) {
     switch (node->kind) {
     case NODE_READ:
@@ -177,16 +185,18 @@ static tune_status infer(Arena *arena, Node *node) {
     case NODE_CAST:
         return infer_cast(arena, node);
     case NODE_CALL:
-        node->type = TYPE_INDEX;
-        return is_abs_of_index(node) ? TUNE_OK : infer_call(arena, node);
+        return is_abs_of_index(node) ? infer_abs_of_index(node) : infer_call(arena, node);
     default:
         return TUNE_OK;
     }
 }
 
 tune_status typing_infer(Arena *arena, Node *node) {
-    for (int i = 0; i < node->count; i++)
+    for (int i = 0; i < node->count; i++) {
         node->typed_inside |= node->args[i]->typed_inside;
+        node->integer_abs_depth =
+            (int)max_i64(node->integer_abs_depth, node->args[i]->integer_abs_depth);
+    }
     TRY(infer(arena, node));
     bool compares_indices = node->kind != NODE_READ && node->kind != NODE_CAST;
     node->typed_inside |=

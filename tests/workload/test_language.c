@@ -52,6 +52,7 @@ static void test_errors_give_the_place_the_cause_and_the_way_out(void **state) {
         {OUTPUT("X[i / (i - 1)]"), "divisor must be positive"},
         {OUTPUT("f32(1 << i)"), "shifted by 0 to 60"},
         {OUTPUT("f32(i * 0x1000000000000000)"), "below 2^61"},
+        {OUTPUT("X[abs(abs(abs(abs(i))))]"), "nested at most 3 deep"},
         {OUTPUT("X[i] * i"), "from 0 to 299, which bf16 does not hold exactly"},
         {OUTPUT("X[i] * 257"), "write the cast: bf16(...)"},
         {OUTPUT("U[i] + -1"), "is -1, which u32 does not hold"},
