@@ -17,7 +17,7 @@ typedef struct {
     uint64_t seed;           // Decides the order of warps and of asynchronous completions.
     bool strict_proxy_fence; // A missing fence.proxy.async is a fault, not a warning.
     /// Warp instructions that one cluster (or lone block) may execute before the launch fails with
-    /// CUDA_ERROR_LAUNCH_TIMEOUT; about 30 million take a second. 0: EMULATOR_DEFAULT_INSTRUCTIONS.
+    /// CUDA_ERROR_LAUNCH_TIMEOUT; 5 to 50 million take a second. 0: EMULATOR_DEFAULT_INSTRUCTIONS.
     uint64_t max_instructions;
 } EmulatorOptions;
 

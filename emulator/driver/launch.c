@@ -155,7 +155,8 @@ static int blocks_per_sm(CUfunction function, int64_t threads, int64_t dynamic_b
                  gpu->sm >= 80 ? 128 : 256);
     int64_t warps_by_registers =
         4 * (GPU_REGISTERS / 4 / (WARP_SIZE * (int64_t)kernel_registers(kernel)));
-    int64_t blocks = min_i64(gpu->threads_per_sm / WARP_SIZE, warps_by_registers) / warps;
+    int64_t blocks =
+        min_i64(gpu->threads_per_sm / WARP_SIZE, warps_by_registers) / max_i64(warps, 1);
     blocks = min_i64(blocks, (int64_t)gpu->shared_kb_per_sm * 1024 / max_i64(shared, 1));
     return (int)min_i64(blocks, gpu->blocks_per_sm);
 }

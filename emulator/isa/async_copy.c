@@ -23,8 +23,9 @@ static void execute_copy(Warp *warp, const Instr *instr, Lanes lanes) {
         Place to = place_of(warp, lane, SPACE_SHARED, &instr->operands[0], size);
         uint32_t read = source_size(warp, instr, lane, size);
         uint64_t from = operand_address(warp, &instr->operands[1], lane);
+        check_alignment(warp, lane, from, size); // Even where nothing is read.
         const uint8_t *source =
-            read ? place_at(warp, lane, SPACE_GLOBAL, from, read, size).bytes : NULL;
+            read ? place_at(warp, lane, SPACE_GLOBAL, from, read, 1).bytes : NULL;
         Access access = access_by_lane(warp, to.block, lane);
         access.stamp.kind = ACCESS_IN_FLIGHT;
         shadow_write(to.block, &access, to.offset, size, NULL);

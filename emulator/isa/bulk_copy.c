@@ -47,6 +47,7 @@ static void land_load(const Pending *pending) {
         shadow_set(barrier->block, stamp, chunk.offset, CHUNK_BYTES);
     }
     barrier->loads_in_flight--;
+    barrier->last_load = stamp;
     mbarrier_complete_bytes(pending->warp, pending->lane, barrier, size);
 }
 

@@ -4,49 +4,53 @@
 
 #include "emulator/isa/memory.h"
 
-static inline void widen(float *to, ptrdiff_t stride, const Type *type, const uint8_t *from,
-                         int count) {
-    if (type->mantissa_bits == 7) { // bf16 is the upper half of an f32.
+static bool is_bf16(const Type *type) {
+    return type->mantissa_bits == 7;
+}
+
+void fragment_widen(float *to, ptrdiff_t stride, const Type *type, const void *from, int count) {
+    const uint8_t *bytes = from;
+    if (is_bf16(type)) { // The upper half of an f32.
         for (ptrdiff_t i = 0; i < count; i++)
-            to[i * stride] = f32_from_bits(load_element(from + 2 * i, 2) << 16);
+            to[i * stride] = f32_from_bits(load_element(bytes + 2 * i, 2) << 16);
         return;
     }
     int size = type->bits / 8;
     for (ptrdiff_t i = 0; i < count; i++)
-        to[i * stride] = (float)float_decode(type, load_element(from + size * i, size));
+        to[i * stride] = (float)float_decode(type, load_element(bytes + size * i, size));
 }
 
-void fragment_widen(float *to, ptrdiff_t stride, const Type *type, const void *from, int count) {
-    widen(to, stride, type, from, count);
-}
-
-static inline void widen_register(float *to, ptrdiff_t stride, const Type *type,
-                                  const uint64_t *value) {
-    if (type->bits == 16)
-        widen(to, stride, type, (const uint8_t *)value, 2);
-    else
-        widen(to, stride, type, (const uint8_t *)value, 4);
-}
-
-void fragment_read_a(Product *product, const Warp *warp, const Operand *operand, const Type *type) {
-    int per_register = 32 / type->bits;
-    for (int r = 0; r < operand->count; r++) {
-        for (int lane = 0; lane < WARP_SIZE; lane++) {
-            int m = lane / 4 + 8 * (r % 2), k = per_register * (lane % 4 + 4 * (r / 2));
-            widen_register(&product->a[m * product->k + k], 1, type,
-                           &warp->rows[operand->rows[r]][lane]);
+/// Spreads one register of every lane over eight rows of a matrix, and four registers' worth of k.
+static void widen_register(float *to, ptrdiff_t row_stride, ptrdiff_t k_stride, const Type *type,
+                           const uint64_t *values) {
+    int count = 32 / type->bits;
+    bool bf16 = is_bf16(type);
+    for (ptrdiff_t row = 0; row < 8; row++) {
+        for (ptrdiff_t i = 0; i < 4; i++, values++) {
+            float *first = to + row * row_stride + i * count * k_stride;
+            if (bf16) {
+                first[0] = f32_from_bits(*values << 16);
+                first[k_stride] = f32_from_bits(*values & 0xFFFF0000);
+            } else {
+                fragment_widen(first, k_stride, type, values, count);
+            }
         }
     }
 }
 
-void fragment_read_b(Product *product, const Warp *warp, const Operand *operand, const Type *type) {
-    int per_register = 32 / type->bits;
+void fragment_read_a(Product *product, const Warp *warp, const Operand *operand, const Type *type) {
     for (int r = 0; r < operand->count; r++) {
-        for (int lane = 0; lane < WARP_SIZE; lane++) {
-            int k = per_register * (lane % 4 + 4 * r);
-            widen_register(&product->b[k * product->n + lane / 4], product->n, type,
-                           &warp->rows[operand->rows[r]][lane]);
-        }
+        int m = 8 * (r % 2), k = 128 / type->bits * (r / 2);
+        widen_register(&product->a[m * product->k + k], product->k, 1, type,
+                       warp->rows[operand->rows[r]]);
+    }
+}
+
+void fragment_read_b(Product *product, const Warp *warp, const Operand *operand, const Type *type) {
+    for (int r = 0; r < operand->count; r++) {
+        ptrdiff_t k = 128 / type->bits * (ptrdiff_t)r;
+        widen_register(&product->b[k * product->n], 1, product->n, type,
+                       warp->rows[operand->rows[r]]);
     }
 }
 

@@ -46,11 +46,15 @@ static Space space_of_generic(uint64_t address) {
     return SPACE_GLOBAL;
 }
 
-Place place_at(Warp *warp, int lane, Space space, uint64_t address, uint32_t size,
-               uint32_t alignment) {
+void check_alignment(Warp *warp, int lane, uint64_t address, uint32_t alignment) {
     if (address & (alignment - 1))
         fault(warp, lane, CUDA_ERROR_MISALIGNED_ADDRESS,
               "misaligned address: 0x%" PRIx64 " is not a multiple of %u", address, alignment);
+}
+
+Place place_at(Warp *warp, int lane, Space space, uint64_t address, uint32_t size,
+               uint32_t alignment) {
+    check_alignment(warp, lane, address, alignment);
     if (space == SPACE_GENERIC) {
         space = space_of_generic(address);
         address -= space_window(space);

@@ -25,6 +25,8 @@ static inline uint64_t operand_address(const Warp *warp, const Operand *operand,
     return zero_extend(warp->rows[operand->row][lane] + (uint64_t)operand->value, operand->bits);
 }
 
+void check_alignment(Warp *warp, int lane, uint64_t address, uint32_t alignment);
+
 /// Faults unless `size` bytes are in bounds at an address that is a multiple of `alignment`.
 Place place_at(Warp *warp, int lane, Space space, uint64_t address, uint32_t size,
                uint32_t alignment);
@@ -32,7 +34,14 @@ Place place_at(Warp *warp, int lane, Space space, uint64_t address, uint32_t siz
 /// For an access that is aligned to its size.
 static inline Place place_of(Warp *warp, int lane, Space space, const Operand *operand,
                              uint32_t size) {
-    return place_at(warp, lane, space, operand_address(warp, operand, lane), size, size);
+    uint64_t address = operand_address(warp, operand, lane);
+    Block *block = warp->block;
+    uint64_t offset = address - ((uint64_t)block->rank << RANK_SHIFT);
+    // Most accesses of a kernel are good ones to its own shared memory.
+    if (space == SPACE_SHARED && offset >= SHARED_START &&
+        offset <= warp->machine->shared_end - size && (offset & (size - 1)) == 0)
+        return (Place){block->shared + offset, block, (uint32_t)offset, SPACE_SHARED};
+    return place_at(warp, lane, space, address, size, size);
 }
 
 /// As place_of, where a generic address must also lead to shared memory.

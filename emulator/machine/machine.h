@@ -106,8 +106,9 @@ typedef struct {
     bool phase_seen; // A wait has seen the end of the previous phase.
     bool wanted;     // A wait is blocked on the current one.
     int loads_in_flight;
-    int agent;      // Of the bulk copies that complete here; 0 until the first.
-    uint32_t epoch; // Counts phases across initializations.
+    Stamp last_load; // The latest that has landed.
+    int agent;       // Of the bulk copies that complete here; 0 until the first.
+    uint32_t epoch;  // Counts phases across initializations.
     Clock gathering, completed;
 } Mbarrier;
 
@@ -206,6 +207,12 @@ static inline int wgmma_agent(const Warp *warp) {
 
 static inline Stamp warp_stamp(const Warp *warp, int lane) {
     return (Stamp){warp->epoch, warp->pc, (uint16_t)warp->agent, (uint8_t)lane, ACCESS_PLAIN};
+}
+
+/// An ordinary access by the instruction that the warp is at.
+static inline Access access_by_lane(Warp *warp, const Block *target, int lane) {
+    int peer_slot = warp->machine->warps_per_block + warp->block->rank;
+    return (Access){warp, warp_stamp(warp, lane), target == warp->block ? warp->index : peer_slot};
 }
 
 static inline bool is_ordered_after(const Warp *warp, int lane, const Stamp *earlier) {

@@ -32,6 +32,13 @@ static void check_copies_done(Warp *last) {
                   "the block exits while a copy into it is in flight, from %s",
                   describe_thread(pending->warp, pending->lane, pending->pc));
     }
+    for (int i = 0; i < block->mbarriers.count; i++) {
+        const Stamp *load = &block->mbarriers.items[i]->last_load;
+        if (load->epoch > block->exits[load->agent]) // It landed in time, but only by luck.
+            fault(last, LANE_ALL, CUDA_ERROR_LAUNCH_FAILED,
+                  "the block exits while a copy into it is in flight, from %s",
+                  describe_stamp(machine, load));
+    }
     for (const Warp *warp = block->warps; warp < block->warps + machine->warps_per_block; warp++)
         if (warp->stores.count > 0)
             fault(last, LANE_ALL, CUDA_ERROR_LAUNCH_FAILED,

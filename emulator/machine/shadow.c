@@ -32,11 +32,6 @@ void shadow_clear(Shadow *shadow) {
     memset(shadow->cells, 0, shadow->chunk_count * sizeof(Cell));
 }
 
-Access access_by_lane(Warp *warp, const Block *target, int lane) {
-    int peer_slot = warp->machine->warps_per_block + warp->block->rank;
-    return (Access){warp, warp_stamp(warp, lane), target == warp->block ? warp->index : peer_slot};
-}
-
 Access access_by_wgmma(Warp *warp, uint32_t group) {
     Stamp stamp = {group, warp->pc, (uint16_t)wgmma_agent(warp), LANE_ALL, ACCESS_ASYNC};
     int slot = (bulk_store_slot(warp->machine) + 1 + warp->index) % MAX_SLOTS;

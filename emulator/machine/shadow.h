@@ -34,8 +34,6 @@ void shadow_close(Shadow *shadow);
 /// Makes every byte unwritten.
 void shadow_clear(Shadow *shadow);
 
-/// An ordinary access by the instruction that the warp is at.
-Access access_by_lane(Warp *warp, const Block *target, int lane);
 Access access_by_wgmma(Warp *warp, uint32_t group);
 Access access_by_bulk_store(Warp *warp, int lane, int agent, uint32_t group);
 

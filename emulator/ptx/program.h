@@ -45,8 +45,8 @@ enum { ROW_SINK = 0 }; // Where `_` writes.
 typedef struct {
     OperandKind kind;
     int row; // The first of `rows`.
-    int count;
     const int *rows;
+    int count;
     int bits;      // Of the first register; 64 for other values.
     int64_t value; // An immediate, or an address's offset.
     bool immediate, negated, writable, written;

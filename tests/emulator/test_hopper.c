@@ -3,7 +3,7 @@
 
 #define WAIT(address, parity)                                                                      \
     "{ wait: mbarrier.try_wait.parity.shared.b64 %p7, [" address "], " parity "; @!%p7 bra wait; " \
-                                                                              "}"
+    "}"
 #define TMA_LOAD "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
 #define TMA_STORE "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group"
 #define WGMMA "wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 {%r0, %r1, %r2, %r3}, "
@@ -64,6 +64,10 @@ static void test_a_ring_of_tma_loads(void **state) {
          "holds the live mbarrier"},
         {"consume: ", "consume: ret; ", "deadlock"},
         {"[%smem+512], [%map", "[%smem+576], [%map", "misaligned"},
+        // The second load lands during a wait that times out, and nothing waits for it.
+        {"add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 2; @%p1 bra consume;",
+         "mbarrier.test_wait.parity.shared.b64 %p1, [%smem+2056], 1;",
+         "a copy into it is in flight"},
         {"{32, %r2}", "{33, %r2}", "multiple of 16 bytes"},
         {"[%map, {0,", "[%data, {0,", "holds no tensor map"},
         {"add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 2; @%p1 bra consume;", "",

@@ -119,7 +119,7 @@ static void test_a_copy_owns_its_destination_until_the_wait(void **state) {
         {"cp.async.wait_group 1;\nbar.sync 0;", "bar.sync 0; cp.async.wait_group 1;",
          "reads shared address 0x404"},
         {"[%own], 4, 1", "[%own], 4, 5", "reads 5 bytes for a copy of 4"},
-        {"[%own], 4, 1", "[%own+2], 4, 1", "misaligned"},
+        {"[%own], 4, 1", "[%own+2], 4, 0", "misaligned"},
         {"[%own], 4;", "[%own+131072], 4;", "global access out of bounds"},
     };
     assert_breakages(*state, kernel, edits, COUNT_OF(edits));
