@@ -32,11 +32,42 @@ static int64_t stored_extent(const Buffer *buffer, int dim) {
     return buffer->pitch ? buffer->pitch : extent;
 }
 
+// TMA needs 128 bytes, a swizzle the period of its pattern, and the widest vector 16.
+int64_t buffer_alignment(const Buffer *buffer) {
+    if (buffer->scope != SCOPE_SHARED || buffer->rank - buffer->slot_dims < 2)
+        return PIECE_BYTES;
+    return max_i64(BANK_ROW_BYTES, (int64_t)PATTERN_ROWS * buffer->swizzle_bytes);
+}
+
 int64_t buffer_stride(const Buffer *buffer, int dim) {
     int64_t stride = 1;
-    for (int inner = dim + 1; inner < buffer->rank; inner++)
+    for (int inner = buffer->rank - 1; inner > dim; inner--) {
         stride = saturating_product(stride, stored_extent(buffer, inner));
+        if (inner == buffer->slot_dims && inner > 0)
+            stride = round_up(stride, buffer_alignment(buffer) * 8 / type_bits(buffer->type));
+    }
     return stride;
+}
+
+Buffer *buffer_with_slots(Arena *arena, const Buffer *buffer, int64_t count) {
+    Buffer *slotted = arena_copy(arena, buffer, sizeof *buffer);
+    slotted->shape[0] = ir_int(arena, count);
+    for (int dim = 0; dim < buffer->rank; dim++)
+        slotted->shape[dim + 1] = buffer->shape[dim];
+    slotted->rank++;
+    slotted->slot_dims++;
+    return slotted;
+}
+
+const Expr *buffer_start(Arena *arena, const Buffer *buffer, int lanes) {
+    const Expr *zeros[MAX_BUFFER_RANK], *zero = ir_int(arena, 0);
+    for (int dim = 0; dim < buffer->rank; dim++)
+        zeros[dim] = zero;
+    return ir_load_vector(arena, buffer, zeros, lanes);
+}
+
+Buffer *buffer_new_array(Arena *arena, const char *name, Type type, Scope scope, int64_t count) {
+    return ARENA_NEW(arena, Buffer, name, type, scope, .rank = 1, .shape = {ir_int(arena, count)});
 }
 
 int64_t buffer_elements(const Buffer *buffer) {

@@ -21,7 +21,7 @@ typedef enum {
 /// Which dimensions of a fragment buffer are the rows and columns of its instruction.
 typedef struct {
     int row_dim, column_dim;
-    int rows, columns; // Of one instruction's result.
+    int rows; // Of one instruction: 16 for a warp's, 64 for a warpgroup's.
 } FragmentLayout;
 
 /// Lowering puts dimensions in front: for a buffer's owners, its slots, and the turns at tiles.
@@ -36,11 +36,17 @@ struct Buffer {
     int rank;
     const Expr *shape[MAX_BUFFER_RANK];
     int64_t pitch;     // Elements from one row to the next; 0 if rows are dense.
+    int slot_dims;     // So many leading dimensions select a slot, and each slot starts aligned.
     int swizzle_bytes; // The last two dimensions are stored as panels this wide.
     bool is_copy;      // Holds only elements of a parameter, or zeros.
     bool is_ring;      // A pipeline hands its slots over; barrier insertion leaves them to it.
     FragmentLayout fragment; // SCOPE_FRAGMENT
 };
+
+/// Legalization gives a tensor other types. Those views keep the address of its name.
+static inline bool buffer_is_view_of(const Buffer *view, const Buffer *tensor) {
+    return view->scope == SCOPE_GLOBAL && view->name == tensor->name;
+}
 
 /// The largest extent that the dimension can have.
 int64_t buffer_extent(const Buffer *buffer, int dim);
@@ -52,6 +58,15 @@ int64_t buffer_bytes(const Buffer *buffer);
 /// The elements in one row of a swizzled buffer's panel, and the rows that a panel has room for.
 int64_t buffer_panel_width(const Buffer *buffer);
 int64_t buffer_panel_rows(const Buffer *buffer);
+
+/// The start of a buffer, and of each of its slots, is a multiple of this many bytes.
+int64_t buffer_alignment(const Buffer *buffer);
+/// A copy with a new first dimension of `count` slots.
+Buffer *buffer_with_slots(Arena *arena, const Buffer *buffer, int64_t count);
+/// The first `lanes` elements.
+const Expr *buffer_start(Arena *arena, const Buffer *buffer, int lanes);
+/// A one-dimensional array.
+Buffer *buffer_new_array(Arena *arena, const char *name, Type type, Scope scope, int64_t count);
 
 /// The distance in elements from the start of the buffer to the element that `load` names.
 const Expr *buffer_offset(Arena *arena, const Expr *load);

@@ -9,13 +9,18 @@ typedef struct {
 } Known;
 
 typedef struct {
-    Arena *arena;
-    const Buffer *tensor;
-    bool writes;
-    int64_t position[BIND_COUNT]; // Of the work item, in the grid.
-    VEC(Known) known;
     Footprint footprint;
     int accesses;
+} Touched;
+
+typedef struct {
+    Arena *arena;
+    const Buffer *const *tensors;
+    int tensor_count;
+    bool writes;
+    Range position[BIND_COUNT]; // Of the work items, in the grid.
+    VEC(Known) known;
+    Touched *touched; // For each tensor.
 } Tracer;
 
 static Range known_range(const Var *var, void *context) {
@@ -43,7 +48,7 @@ static bool fills(Tracer *tracer, const Expr *place, const Expr *guard, double v
     return iterations == volume && range_of(tracer, guard).lo == 1;
 }
 
-static void add_access(Tracer *tracer, const Expr *place, const Expr *guard) {
+static void add_access(Tracer *tracer, Touched *touched, const Expr *place, const Expr *guard) {
     Box box = {0};
     double volume = 1;
     for (int dim = 0; dim < place->count; dim++) {
@@ -53,13 +58,13 @@ static void add_access(Tracer *tracer, const Expr *place, const Expr *guard) {
         box.hi[dim] = min_i64(range.hi, buffer_extent(place->buffer, dim) - 1);
         if (box.lo[dim] > box.hi[dim])
             return;
-        if (tracer->accesses > 0) {
-            box.lo[dim] = min_i64(box.lo[dim], tracer->footprint.box.lo[dim]);
-            box.hi[dim] = max_i64(box.hi[dim], tracer->footprint.box.hi[dim]);
+        if (touched->accesses > 0) {
+            box.lo[dim] = min_i64(box.lo[dim], touched->footprint.box.lo[dim]);
+            box.hi[dim] = max_i64(box.hi[dim], touched->footprint.box.hi[dim]);
         }
     }
-    bool first = tracer->accesses++ == 0;
-    tracer->footprint =
+    bool first = touched->accesses++ == 0;
+    touched->footprint =
         (Footprint){box, first && tracer->writes && fills(tracer, place, guard, volume)};
 }
 
@@ -69,8 +74,9 @@ static void trace_operands(Tracer *tracer, const Stmt *stmt, const Expr *guard) 
             continue;
         ExprList loads = ir_loads(tracer->arena, stmt->args[i]);
         for (int j = 0; j < loads.count; j++)
-            if (loads.items[j]->buffer == tracer->tensor)
-                add_access(tracer, loads.items[j], guard);
+            for (int t = 0; t < tracer->tensor_count; t++)
+                if (buffer_is_view_of(loads.items[j]->buffer, tracer->tensors[t]))
+                    add_access(tracer, &tracer->touched[t], loads.items[j], guard);
     }
 }
 
@@ -85,7 +91,7 @@ static void trace(Tracer *tracer, const Stmt *stmt, const Expr *guard) {
         Binding binding = stmt->loop.binding;
         Range range = {0, stmt->var->hi};
         if (binding >= BIND_BLOCK_X && binding <= BIND_BLOCK_Z)
-            range.lo = range.hi = tracer->position[binding];
+            range = tracer->position[binding];
         VEC_PUSH(tracer->arena, &tracer->known, (Known){stmt->var, range});
     } else if (stmt->kind == STMT_IF) {
         guard = ir_and(tracer->arena, guard, stmt->args[0]);
@@ -109,15 +115,37 @@ int64_t kernel_work_items(const Kernel *kernel) {
     return launch->grid[0] / launch->cluster * launch->grid[1] * launch->grid[2];
 }
 
+static void trace_items(Tracer *tracer, const Kernel *kernel, Range items) {
+    for (Binding binding = BIND_BLOCK_X; binding <= BIND_BLOCK_Z; binding++) {
+        Range count = {items_along(kernel, binding), items_along(kernel, binding)};
+        tracer->position[binding] = range_binary(EXPR_MOD, items, count);
+        items = range_binary(EXPR_DIV, items, count);
+    }
+    trace(tracer, kernel->nest, ir_bool(tracer->arena, true));
+}
+
 bool kernel_footprint(Footprint *out, const Kernel *kernel, int64_t item, const Buffer *tensor,
                       bool writes) {
-    Tracer tracer = {arena_new(), tensor, writes};
-    for (Binding binding = BIND_BLOCK_X; binding <= BIND_BLOCK_Z; binding++) {
-        tracer.position[binding] = item % items_along(kernel, binding);
-        item /= items_along(kernel, binding);
-    }
-    trace(&tracer, kernel->nest, ir_bool(tracer.arena, true));
+    Touched touched = {0};
+    Tracer tracer = {arena_new(), &tensor, 1, writes, .touched = &touched};
+    trace_items(&tracer, kernel, (Range){item, item});
     arena_free(tracer.arena);
-    *out = tracer.footprint;
-    return tracer.accesses > 0;
+    *out = touched.footprint;
+    return touched.accesses > 0;
+}
+
+double kernel_touched_bytes(const Program *program, const Kernel *kernel, int64_t items,
+                            bool writes) {
+    Tracer tracer = {program->arena, program->tensors.items, program->tensors.count, writes,
+                     .touched = ARENA_ARRAY(program->arena, Touched, program->tensors.count)};
+    trace_items(&tracer, kernel, (Range){0, items - 1});
+    double total = 0;
+    for (int t = 0; t < tracer.tensor_count; t++) {
+        const Box *box = &tracer.touched[t].footprint.box;
+        double bytes = tracer.touched[t].accesses ? type_bits(tracer.tensors[t]->type) / 8.0 : 0;
+        for (int dim = 0; dim < tracer.tensors[t]->rank; dim++)
+            bytes *= (double)(box->hi[dim] - box->lo[dim] + 1);
+        total += bytes;
+    }
+    return total;
 }

@@ -21,4 +21,8 @@ int64_t kernel_work_items(const Kernel *kernel);
 bool kernel_footprint(Footprint *out, const Kernel *kernel, int64_t item, const Buffer *tensor,
                       bool writes);
 
+/// The bytes inside the boxes around all that the first `items` work items read, or write.
+double kernel_touched_bytes(const Program *program, const Kernel *kernel, int64_t items,
+                            bool writes);
+
 #endif

@@ -58,6 +58,12 @@ const Stmt *ir_let(Arena *arena, const Var *var, const Expr *value) {
     return make(arena, (Stmt){STMT_LET, 1, .args = &value, .var = var});
 }
 
+const Stmt *ir_let_uniform(Arena *arena, const Var *var, const Expr *value) {
+    if (var->lo == var->hi)
+        return ir_seq(arena, NULL, 0);
+    return make(arena, (Stmt){STMT_LET, 1, .args = &value, .var = var, .warp_uniform = true});
+}
+
 const Stmt *ir_assign(Arena *arena, const Var *var, const Expr *value) {
     if (var->lo == var->hi)
         return ir_seq(arena, NULL, 0);
@@ -161,6 +167,8 @@ static const struct {
 };
 
 bool ir_writes_arg(const Stmt *stmt, int index) {
+    if (ir_is_op(stmt, OP_COPY_WAIT))
+        return index > 0;
     if (stmt->kind == STMT_OP)
         return index == 0 && ops[stmt->op].writes_first;
     return index == 0 && (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE);

@@ -42,8 +42,7 @@ typedef enum { REDUCE_NONE, REDUCE_SUM, REDUCE_MAX, REDUCE_MIN } Reducer;
 /// How a stage fills its buffer.
 typedef struct {
     bool async;
-    bool cooperative;   // All threads of the block fill it together, whatever loops lie around it.
-    bool holds_operand; // Fragments on their way into a matrix instruction.
+    bool cooperative; // All threads of the block fill it together, whatever loops lie around it.
 } StageMarks;
 
 /// Operations of the hardware. Each is listed with its `args`.
@@ -57,10 +56,10 @@ typedef enum {
     OP_LOAD_MATRIX,     // registers (a vector), this lane's row, transposed
     OP_STORE_MATRIX,    // this lane's row, registers (a vector), transposed
     OP_MMA,             // accumulators, A registers, B registers (vectors)
-    OP_WGMMA,           // accumulators, A origin, B origin, A is transposed, B is, accumulate
+    OP_WGMMA,           // accumulators; for A, then B: origin, descriptor, transposed; accumulate
     OP_WGMMA_FENCE,     //
     OP_WGMMA_COMMIT,    //
-    OP_WGMMA_WAIT,      // groups left pending, then the operand buffers
+    OP_WGMMA_WAIT,      // groups left pending
     OP_PIN_REGISTERS,   // all of a local buffer (a vector): its uses may not move across this
     OP_MBARRIER_INIT,   // barrier, arrivals
     OP_MBARRIER_FENCE,  // makes the initializations visible to the copy engine and the cluster
@@ -75,7 +74,7 @@ typedef enum {
     OP_PROXY_FENCE,            // orders ordinary shared accesses against wgmma and TMA
     OP_SHRINK_REGISTERS,       // registers per thread
     OP_GROW_REGISTERS,         // registers per thread
-    OP_SHUFFLE_XOR,            // to, value, lane mask
+    OP_SHUFFLE_XOR,            // to, value, distance, mask of the lanes that take part
     OP_COUNT
 } Op;
 
@@ -129,6 +128,8 @@ const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
                        const Stmt *otherwise);
 const Stmt *ir_if(Arena *arena, const Expr *condition, const Stmt *then);
 const Stmt *ir_let(Arena *arena, const Var *var, const Expr *value);
+/// For a value that all lanes of a warp agree on, at a place that they all reach.
+const Stmt *ir_let_uniform(Arena *arena, const Var *var, const Expr *value);
 const Stmt *ir_assign(Arena *arena, const Var *var, const Expr *value);
 const Stmt *ir_declare(Arena *arena, const Buffer *buffer);
 const Stmt *ir_produce(Arena *arena, const Buffer *buffer, StageMarks marks, const Stmt *body);

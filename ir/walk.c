@@ -93,13 +93,17 @@ const Stmt *ir_rewrite_accesses(Arena *arena, const Stmt *root, ExprRewrite *rew
 
 typedef struct {
     const Buffer *from, *to;
+    const Expr *slot;
 } BufferSwap;
 
 static const Expr *swap_in_access(Arena *arena, const Expr *load, void *context) {
     const BufferSwap *swap = context;
     if (load->buffer != swap->from)
         return load;
-    return ir_load_vector(arena, swap->to, load->args, load->lanes);
+    const Expr *indices[MAX_BUFFER_RANK + 1] = {swap->slot};
+    for (int dim = 0; dim < load->count; dim++)
+        indices[dim + 1] = load->args[dim];
+    return ir_load_vector(arena, swap->to, indices + !swap->slot, load->lanes);
 }
 
 static const Stmt *swap_in_stmt(Arena *arena, const Stmt *stmt, void *context) {
@@ -111,11 +115,16 @@ static const Stmt *swap_in_stmt(Arena *arena, const Stmt *stmt, void *context) {
     return copy;
 }
 
-const Stmt *ir_replace_buffer(Arena *arena, const Stmt *root, const Buffer *from,
-                              const Buffer *to) {
-    BufferSwap swap = {from, to};
+const Stmt *ir_move_to_slot(Arena *arena, const Stmt *root, const Buffer *from, const Buffer *to,
+                            const Expr *slot) {
+    BufferSwap swap = {from, to, slot};
     root = ir_rewrite_accesses(arena, root, swap_in_access, &swap);
     return ir_rewrite(arena, root, swap_in_stmt, &swap);
+}
+
+const Stmt *ir_replace_buffer(Arena *arena, const Stmt *root, const Buffer *from,
+                              const Buffer *to) {
+    return ir_move_to_slot(arena, root, from, to, NULL);
 }
 
 typedef struct {
@@ -191,6 +200,21 @@ static bool is_in_scope(const Expr *load, void *scope) {
 
 const Expr *ir_find_load_in(const Expr *expr, Scope scope) {
     return ir_find_load(expr, is_in_scope, &scope);
+}
+
+static bool is_of_buffer(const Expr *load, void *buffer) {
+    return load->buffer == buffer;
+}
+
+static bool accesses_buffer(const Stmt *stmt, void *buffer) {
+    for (int i = 0; i < stmt->arg_count; i++)
+        if (ir_find_load(stmt->args[i], is_of_buffer, buffer))
+            return true;
+    return false;
+}
+
+const Stmt *ir_find_access(const Stmt *root, const Buffer *buffer) {
+    return ir_find(root, accesses_buffer, (void *)buffer);
 }
 
 static void collect_loads(Arena *arena, ExprList *loads, const Expr *expr) {

@@ -25,6 +25,10 @@ const Stmt *ir_rewrite_accesses(Arena *arena, const Stmt *root, ExprRewrite *rew
 /// Puts `to`, which has the same rank, in the place of `from`.
 const Stmt *ir_replace_buffer(Arena *arena, const Stmt *root, const Buffer *from, const Buffer *to);
 
+/// The same for `to` with one more dimension in front, in which the accesses take `slot`.
+const Stmt *ir_move_to_slot(Arena *arena, const Stmt *root, const Buffer *from, const Buffer *to,
+                            const Expr *slot);
+
 typedef struct {
     const Var *var;
     const Expr *value;
@@ -56,6 +60,8 @@ typedef VEC(const Expr *) ExprList;
 
 /// In program order, a statement's reads before its writes.
 Accesses ir_accesses(Arena *arena, const Stmt *root);
+/// The first access to `buffer`, a write included, or NULL.
+const Stmt *ir_find_access(const Stmt *root, const Buffer *buffer);
 ExprList ir_loads(Arena *arena, const Expr *expr);
 bool ir_stmt_uses(const Stmt *stmt, const Var *var);
 

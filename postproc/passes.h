@@ -19,6 +19,32 @@ typedef struct {
 void postproc_reject(Lowering *lowering, const char *format, ...) PRINTF_LIKE(2);
 
 void postproc_legalize_bf16_compute(Lowering *lowering);
+void postproc_bind_free_loops(Lowering *lowering);
+void postproc_plan_launch(Lowering *lowering);
+void postproc_verify_launch(Lowering *lowering);
+void postproc_tensorize(Lowering *lowering);
+void postproc_verify_matrix(Lowering *lowering);
+void postproc_follow_fragments(Lowering *lowering);
+void postproc_lower_bulk_copies(Lowering *lowering);
+void postproc_distribute(Lowering *lowering);
+void postproc_combine_threads(Lowering *lowering);
+void postproc_vectorize(Lowering *lowering);
+void postproc_disallow_async_strided_copy(Lowering *lowering);
+void postproc_persist(Lowering *lowering);
+void postproc_pipeline_copies(Lowering *lowering);
+void postproc_pipeline_bulk_loads(Lowering *lowering);
+void postproc_complete_copies(Lowering *lowering);
+void postproc_specialize(Lowering *lowering);
+void postproc_plan_shared(Lowering *lowering);
+void postproc_insert_barriers(Lowering *lowering);
+void postproc_lower_bindings(Lowering *lowering);
+void postproc_tidy_loops(Lowering *lowering);
+void postproc_budget_registers(Lowering *lowering);
+void postproc_list_parameters(Lowering *lowering);
+void postproc_verify_gpu_limits(Lowering *lowering);
+void postproc_verify_narrow_vectors(Lowering *lowering);
+void postproc_pack_pairs(Lowering *lowering);
+void postproc_legalize_e2m1(Lowering *lowering);
 void postproc_legalize_bf16_storage(Lowering *lowering);
 
 #endif

@@ -47,7 +47,7 @@ tune_status builder_plan_storage(const Builder *builder, Plan *plan) {
                                 .is_copy = copies_a_parameter(builder, stage));
     int64_t owners = storage->scope == SCOPE_SHARED ? find_owners(arena, plan) : 1;
     if (owners > 1)
-        storage->shape[storage->rank++] = ir_int(arena, owners);
+        storage = buffer_with_slots(arena, storage, owners);
     if (layout->panel_width) {
         int64_t columns = plan->region[layout->order[rank - 1]].extent->hi;
         storage->shape[storage->rank++] = ir_int(arena, ceil_div(columns, layout->panel_width));

@@ -18,8 +18,8 @@ static const struct {
     {"l4", "L4", "sm_89", 89, 58, 100, 1536, 24, 48, 300, 2000, 2040, 121, 30.3},
     {"l40s", "L40S", "sm_89", 89, 142, 100, 1536, 24, 96, 864, 5000, 2520, 362, 91.6},
     {"rtx4090", "RTX 4090", "sm_89", 89, 128, 100, 1536, 24, 72, 1008, 5000, 2520, 165, 82.6},
-    {"h100", "H100", "sm_90a", 90, 132, 228, 2048, 32, 50, 3350, 7500, 1830, 989, 62},
-    {"h200", "H200", "sm_90a", 90, 132, 228, 2048, 32, 50, 4800, 7500, 1830, 989, 62},
+    {"h100", "H100", "sm_90a", 90, 132, 228, 2048, 32, 50, 3350, 10500, 1830, 989, 62},
+    {"h200", "H200", "sm_90a", 90, 132, 228, 2048, 32, 50, 4800, 10500, 1830, 989, 62},
     {"b200", "B200", "sm_100a", 100, 148, 228, 2048, 32, 126, 8000, 14000, 1860, 2250, 70},
     {"rtx5090", "RTX 5090", "sm_120", 120, 170, 100, 1536, 24, 96, 1792, 7000, 2410, 210, 105},
 };
@@ -31,6 +31,11 @@ static const char *const representatives[] = {"t4",   "a100", "rtx3090ti", "rtx4
 // From sm_80 on, the system keeps this much shared memory of every block.
 static int reserved_shared_bytes(int sm) {
     return sm >= 80 ? 1024 : 0;
+}
+
+// From published kernels: the GPUs with wgmma or tcgen05 keep their full rate for those.
+static double mma_sync_share(int sm) {
+    return sm == 90 ? 0.6 : sm == 100 ? 0.25 : 1;
 }
 
 static Target gpu_at(size_t i) {
@@ -50,6 +55,7 @@ static Target gpu_at(size_t i) {
         .l2_bytes_per_s = gpus[i].l2_gb_per_s * 1e9,
         .clock_hz = gpus[i].clock_mhz * 1e6,
         .tensor_flops = gpus[i].tensor_tflops * 1e12,
+        .mma_sync_flops = gpus[i].tensor_tflops * 1e12 * mma_sync_share(gpus[i].sm),
         .f32_flops = gpus[i].f32_tflops * 1e12,
     };
 }
@@ -88,6 +94,7 @@ tune_status target_for_device(Target *out, const char *device_name, int major, i
             double share = (double)sm_count / out->sm_count;
             out->sm_count = sm_count;
             out->tensor_flops *= share;
+            out->mma_sync_flops *= share;
             out->f32_flops *= share;
             return TUNE_OK;
         }

@@ -28,7 +28,8 @@ typedef struct {
     double l2_bytes;
     double memory_bytes_per_s, l2_bytes_per_s;
     double clock_hz;
-    double tensor_flops; // Dense, 16-bit operands into f32.
+    double tensor_flops;   // Dense, 16-bit operands into f32.
+    double mma_sync_flops; // The part of that which mma.sync can reach.
     double f32_flops;
 } Target;
 

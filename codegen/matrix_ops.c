@@ -1,0 +1,155 @@
+// The tensor cores' instructions, and the loads and stores of their fragments.
+#include "codegen/printer.h"
+#include "target/matrix.h"
+
+#include <inttypes.h>
+
+#define NEXT_LINE "\n                 "
+
+enum { OPERANDS_PER_LINE = 8 };
+
+// {%first, ..., %last}
+static const char *operand_list(Arena *arena, int first, int count) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < count; i++)
+        text_printf(&text, "%s%%%d",
+                    !i                            ? "{"
+                    : i % (2 * OPERANDS_PER_LINE) ? ", "
+                                                  : ",\"" NEXT_LINE "\" ",
+                    first + i);
+    text_append(&text, "}");
+    return text_string(&text);
+}
+
+// "constraint"(array[0]), "constraint"(array[1]), ...
+static const char *bindings(Arena *arena, const char *constraint, const char *array, int count) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < count; i++)
+        text_printf(&text, "%s\"%s\"(%s[%d])",
+                    !i                      ? ""
+                    : i % OPERANDS_PER_LINE ? ", "
+                                            : "," NEXT_LINE "  ",
+                    constraint, array, i);
+    return text_string(&text);
+}
+
+static int register_count(const Expr *vector) {
+    return vector->lanes * type_bits(vector->type) / 32;
+}
+
+static const char *as_registers(Printer *printer, const Expr *vector) {
+    return arena_printf(printer->arena, "(unsigned *)%s", print_address(printer, vector));
+}
+
+static const char *move_matrices(Printer *printer, const Stmt *op) {
+    Arena *arena = printer->arena;
+    bool loads = op->op == OP_LOAD_MATRIX, transposed = op->args[2]->value;
+    const Expr *registers = op->args[!loads], *row = op->args[loads];
+    int count = register_count(registers);
+    const char *instruction = loads ? "ldmatrix" : "stmatrix";
+    const char *name =
+        arena_printf(arena, "%s_x%d%s", instruction, count, transposed ? "_trans" : "");
+    const char *operands =
+        loads ? arena_printf(arena, "%s, [%%%d]", operand_list(arena, 0, count), count)
+              : arena_printf(arena, "[%%%d], %s", count, operand_list(arena, 0, count));
+    print_require_shared_address(printer);
+    prelude_define(
+        printer->prelude, name,
+        DEVICE_FUNCTION "void %s(unsigned *r, void *row) {\n"
+                        "    asm volatile(\"%s.sync.aligned.m8n8.x%d%s.shared.b16 %s;\"" NEXT_LINE
+                        "%s %s%s \"r\"(shared_address(row)) : \"memory\");\n}",
+        name, instruction, count, transposed ? ".trans" : "", operands,
+        loads ? ":" : "::", bindings(arena, loads ? "=r" : "r", "r", count), loads ? " :" : ",");
+    return arena_printf(arena, "%s(%s, %s)", name, as_registers(printer, registers),
+                        print_address(printer, row));
+}
+
+static const char *mma(Printer *printer, const Stmt *op) {
+    Arena *arena = printer->arena;
+    const MatrixInstruction *shape = op->mma;
+    const char *type = type_name(shape->operand);
+    int d = register_count(op->args[0]), a = register_count(op->args[1]),
+        b = register_count(op->args[2]);
+    const char *name = arena_printf(arena, "mma_m%dn%dk%d_%s", shape->m, shape->n, shape->k, type);
+    prelude_define(
+        printer->prelude, name,
+        DEVICE_FUNCTION
+        "void %s(float *d, const unsigned *a, const unsigned *b) {\n"
+        "    asm volatile(\"mma.sync.aligned.m%dn%dk%d.row.col.f32.%s.%s.f32 \"" NEXT_LINE
+        "\"%s, %s, %s, %s;\"" NEXT_LINE ": %s" NEXT_LINE ": %s, %s);\n}",
+        name, shape->m, shape->n, shape->k, type, type, operand_list(arena, 0, d),
+        operand_list(arena, d, a), operand_list(arena, d + a, b), operand_list(arena, 0, d),
+        bindings(arena, "+f", "d", d), bindings(arena, "r", "a", a), bindings(arena, "r", "b", b));
+    return arena_printf(arena, "%s(%s, %s, %s)", name, print_address(printer, op->args[0]),
+                        as_registers(printer, op->args[1]), as_registers(printer, op->args[2]));
+}
+
+// The buffer's own address is the same in every step, so what moves is a plain 32-bit addition.
+static const char *descriptor(Printer *printer, const Expr *origin, int64_t bits) {
+    Arena *arena = printer->arena;
+    print_require_shared_address(printer);
+    prelude_define(
+        printer->prelude, "descriptor",
+        "// Of the matrix that starts `pieces` times 16 bytes into a buffer.\n" DEVICE_FUNCTION
+        "unsigned long long descriptor(const void *buffer, int pieces,\n"
+        "        unsigned long long layout) {\n"
+        "    unsigned low = (unsigned)layout + ((shared_address(buffer) & 0x3FFFF) >> 4) + "
+        "pieces;\n"
+        "    return layout >> 32 << 32 | low;\n}");
+    const Expr *pieces = ir_div(arena, buffer_offset(arena, origin), 128 / type_bits(origin->type));
+    return arena_printf(arena, "descriptor(%s, %s, 0x%016" PRIX64 "ull)",
+                        print_buffer_name(printer, origin->buffer), print_expr(printer, pieces),
+                        (uint64_t)bits);
+}
+
+static const char *wgmma(Printer *printer, const Stmt *op) {
+    Arena *arena = printer->arena;
+    const MatrixInstruction *shape = op->mma;
+    const char *type = type_name(shape->operand);
+    int d = register_count(op->args[0]);
+    bool a_transposed = op->args[3]->value, b_transposed = op->args[6]->value;
+    const char *name = arena_printf(arena, "wgmma_m%dn%dk%d_%s_%c%c", shape->m, shape->n, shape->k,
+                                    type, a_transposed ? 't' : 'n', b_transposed ? 't' : 'n');
+    const char *transposes = type_bits(shape->operand) == 16
+                                 ? arena_printf(arena, ", %d, %d", a_transposed, b_transposed)
+                                 : "";
+    prelude_define(
+        printer->prelude, name,
+        DEVICE_FUNCTION
+        "void %s(float *d, unsigned long long a,\n"
+        "        unsigned long long b, bool accumulate) {\n"
+        "    asm volatile(\"{ .reg .pred accumulate; setp.ne.b32 accumulate, %%%d, "
+        "0;\\n\"" NEXT_LINE "\"wgmma.mma_async.sync.aligned.m%dn%dk%d.f32.%s.%s \"" NEXT_LINE
+        "\"%s,\"" NEXT_LINE "\" %%%d, %%%d, accumulate, 1, 1%s; }\"" NEXT_LINE ": %s" NEXT_LINE
+        ": \"l\"(a), \"l\"(b), \"r\"((int)accumulate) : \"memory\");\n}",
+        name, d + 2, shape->m, shape->n, shape->k, type, type, operand_list(arena, 0, d), d, d + 1,
+        transposes, bindings(arena, "+f", "d", d));
+    const char *indent = arena_printf(arena, "\n%*s", 4 * printer->depth + 8, "");
+    return arena_printf(arena, "%s(%s,%s%s,%s%s, %s)", name, print_address(printer, op->args[0]),
+                        indent, descriptor(printer, op->args[1], op->args[2]->value), indent,
+                        descriptor(printer, op->args[4], op->args[5]->value),
+                        print_expr(printer, op->args[7]));
+}
+
+static const char *pin_registers(Printer *printer, const Expr *registers) {
+    prelude_define(printer->prelude, "pin_registers",
+                   "// Keeps the compiler from moving uses of the accumulators above their wait.\n"
+                   "template <int N> " DEVICE_FUNCTION "void pin_registers(float *d) {\n"
+                   "#pragma unroll\n    for (int i = 0; i < N; i++)\n"
+                   "        asm volatile(\"\" : \"+f\"(d[i]) :: \"memory\");\n}");
+    return arena_printf(printer->arena, "pin_registers<%d>(%s)", registers->lanes,
+                        print_address(printer, registers));
+}
+
+const char *print_matrix_op(Printer *printer, const Stmt *op) {
+    switch (op->op) {
+    case OP_MMA:
+        return mma(printer, op);
+    case OP_WGMMA:
+        return wgmma(printer, op);
+    case OP_PIN_REGISTERS:
+        return pin_registers(printer, op->args[0]);
+    default:
+        return move_matrices(printer, op);
+    }
+}

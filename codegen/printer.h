@@ -1,0 +1,36 @@
+// What the parts of the CUDA printer share.
+#ifndef TUNE_CODEGEN_PRINTER_H
+#define TUNE_CODEGEN_PRINTER_H
+
+#include "codegen/names.h"
+#include "codegen/prelude.h"
+#include "ir/program.h"
+
+typedef struct {
+    Arena *arena;
+    Prelude *prelude;
+    const Program *program;
+    const Kernel *kernel;
+    Names names;
+    Text text;
+    int depth;
+    VEC(const void *) in_scope; // The variables and arrays declared so far.
+} Printer;
+
+/// expr.c: with no parentheses around the whole.
+const char *print_expr(Printer *printer, const Expr *expr);
+/// expr.c: a pointer to the element that `place` names.
+const char *print_address(Printer *printer, const Expr *place);
+const char *print_buffer_name(Printer *printer, const Buffer *buffer);
+const char *print_map_name(Printer *printer, int map);
+
+/// ops.c and matrix_ops.c: the call of a helper that holds the instruction.
+const char *print_op(Printer *printer, const Stmt *op);
+const char *print_matrix_op(Printer *printer, const Stmt *op);
+/// ops.c: adds the helper that turns a pointer into an address in shared memory.
+void print_require_shared_address(Printer *printer);
+const char *print_tensor_map_type(Printer *printer);
+
+#define DEVICE_FUNCTION "static __device__ __forceinline__ "
+
+#endif

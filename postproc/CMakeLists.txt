@@ -1,0 +1,1 @@
+tune_add_folder(postproc USES tune_ir tune_target)

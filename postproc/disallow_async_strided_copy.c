@@ -1,0 +1,92 @@
+// Rejects an asynchronous copy that the hardware cannot make. cp.async moves 4, 8 or 16 bytes
+// that are contiguous and aligned to their size on both sides. TMA needs 16-byte rows and starts.
+#include "ir/index.h"
+#include "postproc/passes.h"
+
+#include <inttypes.h>
+
+enum { SMALLEST_COPY_BYTES = 4, LARGEST_COPY_BYTES = 16, BULK_UNIT_BYTES = 16 };
+
+static void check_strides(Lowering *lowering, const Stmt *copy, const Var *lane) {
+    for (int side = 1; side >= 0; side--) {
+        const Expr *place = copy->args[side];
+        int64_t stride;
+        bool linear = index_stride(&stride, buffer_linear_offset(lowering->arena, place), lane);
+        if (linear && stride == 1)
+            continue;
+        postproc_reject(
+            lowering,
+            "the asynchronous copy into '%s' is strided: along loop '%s' it %s '%s' with "
+            "%s; vectorize the loop over the contiguous dimension, or remove async(%s)",
+            copy->args[0]->buffer->name, lane->name, side ? "reads" : "writes", place->buffer->name,
+            linear ? arena_printf(lowering->arena, "a stride of %" PRId64 " elements", stride)
+                   : "an uneven stride",
+            copy->args[0]->buffer->name);
+    }
+}
+
+static void check_size(Lowering *lowering, const Stmt *copy) {
+    const char *stage = copy->args[0]->buffer->name;
+    int lanes = copy->args[0]->lanes, bytes = lanes * type_bits(copy->args[0]->type) / 8;
+    if (bytes < SMALLEST_COPY_BYTES || bytes > LARGEST_COPY_BYTES || !is_power_of_two(bytes))
+        postproc_reject(lowering,
+                        "the asynchronous copy from '%s' into '%s' moves %d bytes at a time, but "
+                        "cp.async moves 4, 8 or 16; vectorize it over rows whose length is a "
+                        "multiple of that, or remove async(%s)",
+                        copy->args[1]->buffer->name, stage, bytes, stage);
+    for (int side = 1; side >= 0; side--)
+        if (!index_is_multiple(buffer_linear_offset(lowering->arena, copy->args[side]), lanes))
+            postproc_reject(
+                lowering,
+                "the asynchronous copy into '%s' is misaligned: its %d bytes of '%s' do "
+                "not start on a multiple of that; use a narrower vector",
+                stage, bytes, copy->args[side]->buffer->name);
+}
+
+static void check_bulk_copy(Lowering *lowering, const Stmt *copy) {
+    bool stores = copy->op == OP_BULK_STORE;
+    const Expr *global = copy->args[!stores], *shared = copy->args[stores];
+    const TensorMap *map = &lowering->kernel->launch.maps[copy->args[2]->value];
+    const char *name = global->buffer->name;
+    int64_t unit = BULK_UNIT_BYTES * 8 / type_bits(global->type);
+    for (int dim = 1; dim < map->rank; dim++)
+        if (map->stride_bytes[dim - 1] % BULK_UNIT_BYTES != 0)
+            postproc_reject(lowering,
+                            "the rows of '%s' have a stride of %" PRId64 " bytes, but TMA needs a "
+                            "multiple of 16; copy it without tensorize",
+                            name, map->stride_bytes[dim - 1]);
+    if (map->box[0] % unit != 0 || !index_is_multiple(global->args[global->count - 1], unit))
+        postproc_reject(
+            lowering,
+            "TMA's part of each row of '%s' must start on a multiple of 16 bytes and be "
+            "one long; split by a multiple of %" PRId64,
+            name, unit);
+    if (stores && map->extents[0] % unit != 0)
+        postproc_reject(lowering,
+                        "TMA clips its stores in steps of 16 bytes, so it would write past the "
+                        "%" PRId64 " elements of each row of '%s'; copy it without tensorize",
+                        map->extents[0], name);
+    int64_t alignment = buffer_alignment(shared->buffer) * 8 / type_bits(shared->type);
+    if (!index_is_multiple(buffer_offset(lowering->arena, shared), alignment))
+        postproc_reject(lowering,
+                        "TMA's part of '%s' is misaligned: it must start on a multiple of %" PRId64
+                        " bytes; copy whole rows, 8 at a time",
+                        shared->buffer->name, buffer_alignment(shared->buffer));
+}
+
+static void check(Lowering *lowering, const Stmt *stmt, const Var *lane) {
+    if (ir_is_op(stmt, OP_COPY_ASYNC) && lane)
+        check_strides(lowering, stmt, lane);
+    if (ir_is_op(stmt, OP_COPY_ASYNC))
+        check_size(lowering, stmt);
+    if (ir_is_op(stmt, OP_BULK_LOAD) || ir_is_op(stmt, OP_BULK_STORE))
+        check_bulk_copy(lowering, stmt);
+    if (stmt->kind == STMT_FOR && stmt->loop.vectorize && ir_trip_count(stmt) > 1)
+        lane = stmt->var;
+    for (int i = 0; i < stmt->child_count; i++)
+        check(lowering, stmt->children[i], lane);
+}
+
+void postproc_disallow_async_strided_copy(Lowering *lowering) {
+    check(lowering, lowering->kernel->body, NULL);
+}

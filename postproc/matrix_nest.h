@@ -1,0 +1,29 @@
+// A tensorized nest, taken apart for the two families of matrix instructions.
+#ifndef TUNE_POSTPROC_MATRIX_NEST_H
+#define TUNE_POSTPROC_MATRIX_NEST_H
+
+#include "postproc/nest.h"
+#include "postproc/passes.h"
+#include "target/matrix.h"
+
+typedef struct {
+    const Expr *value;    // In terms of `outer` and `k`.
+    const Var *outer, *k; // `outer` is the instruction's m for A, and its n for B.
+    int extent;           // Of `outer`.
+} MatrixOperand;
+
+typedef struct {
+    const MatrixInstruction *mma;
+    const char *name;         // Of its outer loop.
+    const Expr *accumulators; // A vector: this thread's part of the tile that starts there.
+    MatrixOperand a, b;
+} MatrixNest;
+
+/// lower_mma.c: loads the operands of all instructions in the loops of `tile`, then runs them.
+const Stmt *lower_mma(Lowering *lowering, const Nest *tile, const MatrixNest *nest);
+/// lower_wgmma.c: one instruction, which overwrites its accumulators unless `accumulate` holds.
+const Stmt *lower_wgmma(Lowering *lowering, const MatrixNest *nest, const Expr *accumulate);
+/// lower_wgmma.c: puts each run of those between a fence and a wait.
+const Stmt *lower_wgmma_batches(Arena *arena, const Stmt *root);
+
+#endif

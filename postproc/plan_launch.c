@@ -1,0 +1,124 @@
+// Reads the grid and the block off the bound loops, and makes the variables that stand for them.
+#include "postproc/threads.h"
+#include "target/matrix.h"
+
+#include <inttypes.h>
+
+// A persistent kernel runs on any grid that a GPU can hold at once.
+enum { MAX_PERSISTENT_BLOCKS = 1 << 20 };
+
+typedef struct {
+    Lowering *lowering;
+    const Stmt *first_bound[BIND_COUNT];
+    const Stmt *specialized;
+    int persistent_loops;
+} Survey;
+
+static bool note_loop(const Stmt *stmt, void *context) {
+    Survey *survey = context;
+    int64_t *extents = survey->lowering->kernel->bound_extents;
+    if (stmt->kind != STMT_FOR)
+        return false;
+    const LoopMarks *marks = &stmt->loop;
+    const Stmt *first = survey->first_bound[marks->binding];
+    if (marks->binding && first && ir_trip_count(first) != ir_trip_count(stmt))
+        postproc_reject(survey->lowering,
+                        "loops '%s' (%" PRId64 " iterations) and '%s' (%" PRId64 ") are both bound "
+                        "to %s; split them to the same extent",
+                        first->var->name, ir_trip_count(first), stmt->var->name,
+                        ir_trip_count(stmt), binding_name(marks->binding));
+    if (marks->binding) {
+        survey->first_bound[marks->binding] = stmt;
+        extents[marks->binding] = ir_trip_count(stmt);
+    }
+    if (marks->mma)
+        extents[BIND_LANE] = WARP_THREADS;
+    if (marks->mma && marks->mma->warpgroup)
+        extents[BIND_WARP_OF_GROUP] = WARPGROUP_THREADS / WARP_THREADS;
+    if (marks->roles && survey->specialized)
+        postproc_reject(survey->lowering, "loops '%s' and '%s' are both specialized; keep one",
+                        survey->specialized->var->name, stmt->var->name);
+    survey->specialized = marks->roles ? stmt : survey->specialized;
+    survey->persistent_loops += marks->persistent;
+    return false;
+}
+
+static void check_nesting(Lowering *lowering, const Stmt *stmt, Bindings bound) {
+    Bindings own = 0;
+    if (stmt->kind == STMT_FOR)
+        own = stmt->loop.mma ? bindings_of_instruction(stmt->loop.mma->warpgroup)
+                             : 1U << stmt->loop.binding;
+    for (Binding binding = BIND_WARPGROUP; own >> binding; binding++) {
+        Binding other = own >> binding & 1 ? threads_conflict(lowering->kernel, bound, binding) : 0;
+        if (other)
+            postproc_reject(lowering,
+                            "loop '%s' runs on %s, inside a loop on %s that already tells those "
+                            "threads apart; bind one of the two differently",
+                            stmt->var->name,
+                            stmt->loop.mma ? "the lanes of whole warps" : binding_name(binding),
+                            binding_name(other));
+    }
+    for (int i = 0; i < stmt->child_count; i++)
+        check_nesting(lowering, stmt->children[i], bindings_inside(stmt, bound));
+}
+
+static void count_threads(Lowering *lowering, const Stmt *specialized) {
+    Kernel *kernel = lowering->kernel;
+    kernel->tile_threads = 1;
+    for (Binding binding = BIND_WARPGROUP; binding < BIND_COUNT; binding++)
+        if (kernel->bound_extents[binding])
+            kernel->tile_threads =
+                max_i64(kernel->tile_threads, threads_digit_end(kernel, binding));
+    for (Binding binding = BIND_WARPGROUP; binding < BIND_COUNT; binding++)
+        if (kernel->bound_extents[binding] &&
+            kernel->tile_threads % threads_digit_end(kernel, binding))
+            postproc_reject(lowering,
+                            "the block's %" PRId64 " threads are no multiple of the %" PRId64
+                            " that the loops up to %s span; split them to match",
+                            kernel->tile_threads, threads_digit_end(kernel, binding),
+                            binding_name(binding));
+    if (specialized && kernel->tile_threads % WARPGROUP_THREADS != 0)
+        postproc_reject(lowering,
+                        "loop '%s' is specialized, so the %" PRId64 " threads that consume must be "
+                        "whole warpgroups of 128; bind more or fewer",
+                        specialized->var->name, kernel->tile_threads);
+    int turns = specialized && specialized->loop.roles == ROLES_ALTERNATE ? 2 : 1;
+    kernel->launch.threads = turns * kernel->tile_threads + (specialized ? WARPGROUP_THREADS : 0);
+    kernel->thread = ir_new_var(lowering->arena, "thread", 0, kernel->tile_threads - 1);
+    kernel->turn = ir_new_var(lowering->arena, "turn", 0, turns - 1);
+    kernel->thread_index =
+        ir_new_var(lowering->arena, "threadIdx.x", 0, kernel->launch.threads - 1);
+}
+
+static void count_blocks(Lowering *lowering, int persistent_loops) {
+    Kernel *kernel = lowering->kernel;
+    Launch *launch = &kernel->launch;
+    launch->cluster = min_i64(max_i64(kernel->bound_extents[BIND_CLUSTER], 1), 1 << 10);
+    for (int axis = 0; axis < 3; axis++) {
+        Binding binding = (Binding)(BIND_BLOCK_X + axis);
+        launch->grid[axis] =
+            max_i64(kernel->bound_extents[binding], 1) * (axis ? 1 : launch->cluster);
+        int64_t blocks = persistent_loops && !axis ? MAX_PERSISTENT_BLOCKS : launch->grid[axis];
+        kernel->block_index[axis] =
+            ir_new_var(lowering->arena, binding_name(binding), 0, blocks - 1);
+    }
+    kernel->grid_size =
+        ir_new_var(lowering->arena, "gridDim.x", launch->cluster, MAX_PERSISTENT_BLOCKS);
+    launch->persistent_items = persistent_loops ? kernel->bound_extents[BIND_BLOCK_X] : 0;
+    if (persistent_loops > 1)
+        postproc_reject(lowering, "a persistent loop lies inside a reduction loop, or there are "
+                                  "two; make one persistent loop the outermost");
+    if (persistent_loops && (launch->grid[1] > 1 || launch->grid[2] > 1))
+        postproc_reject(lowering, "a persistent kernel's grid has one dimension; fuse the loops on "
+                                  "blockIdx.y and blockIdx.z into the persistent one");
+}
+
+void postproc_plan_launch(Lowering *lowering) {
+    Kernel *kernel = lowering->kernel;
+    Survey survey = {lowering};
+    kernel->nest = kernel->body;
+    ir_find(kernel->body, note_loop, &survey);
+    count_threads(lowering, survey.specialized);
+    count_blocks(lowering, survey.persistent_loops);
+    check_nesting(lowering, kernel->body, 0);
+}

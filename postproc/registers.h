@@ -1,0 +1,22 @@
+// The rules of setmaxnreg and wgmma that ptxas 13.0 follows, but does not check.
+#ifndef TUNE_POSTPROC_REGISTERS_H
+#define TUNE_POSTPROC_REGISTERS_H
+
+#include "postproc/passes.h"
+
+/// Each thread's registers at launch, in a kernel whose largest setmaxnreg is `largest`. The
+/// warpgroups can only trade what they start with.
+static inline int64_t registers_at_launch(const Kernel *kernel, int64_t blocks, int64_t largest) {
+    return min_i64(target_register_limit(kernel->launch.threads, blocks) / 8 * 8, largest);
+}
+
+/// One wgmma must fit in the registers at launch, whatever setmaxnreg grants later.
+static inline int64_t registers_of_widest_wgmma(const Stmt *stmt) {
+    enum { BESIDE_ACCUMULATORS = 26 };
+    int64_t most = ir_is_op(stmt, OP_WGMMA) ? stmt->args[0]->lanes + BESIDE_ACCUMULATORS : 0;
+    for (int i = 0; i < stmt->child_count; i++)
+        most = max_i64(most, registers_of_widest_wgmma(stmt->children[i]));
+    return most;
+}
+
+#endif
