@@ -71,6 +71,10 @@ static const Expr *new_accumulator(Arena *arena, const Plan *plan) {
 static const Stmt *store_result(const Builder *builder, const Plan *plan, const Expr *value) {
     Arena *arena = builder->arena;
     const Expr *place = builder_place(builder, plan, plan->element);
+    // From one widened cache to another, nothing needs converting.
+    if (value->kind == EXPR_CAST && !value->written && value->args[0]->kind == EXPR_LOAD &&
+        value->args[0]->type == place->type)
+        value = value->args[0];
     return ir_if(arena, plan->in_region,
                  ir_store(arena, place, ir_cast(arena, place->type, value, false)));
 }

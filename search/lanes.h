@@ -1,0 +1,33 @@
+// What one warp's access costs, found by working out the address in each of its lanes. Loops are
+// taken at their first iteration, and the block is the first.
+#ifndef TUNE_SEARCH_LANES_H
+#define TUNE_SEARCH_LANES_H
+
+#include "ir/program.h"
+#include "target/target.h"
+
+typedef struct {
+    const Var *var;
+    int64_t values[WARP_THREADS];
+} LaneVar;
+
+/// The variables that differ from lane to lane. Start as `{arena, kernel}`.
+typedef struct {
+    Arena *arena;
+    const Kernel *kernel;
+    VEC(LaneVar) varying;
+} Lanes;
+
+void lanes_let(Lanes *lanes, const Var *var, const Expr *value);
+
+/// The cycles that shared memory is busy for, when the first `active` lanes each move `bytes`.
+int lanes_wavefronts(const Lanes *lanes, const Expr *place, int bytes, int active);
+
+typedef struct {
+    int sectors, lines; // Of 32 and 128 bytes.
+    int distinct;       // Addresses.
+} Coalescing;
+
+Coalescing lanes_coalescing(const Lanes *lanes, const Expr *place);
+
+#endif
