@@ -1,6 +1,7 @@
 # tune_measure is the caller's side, and tune_device the worker's.
 file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} worker/*.c)
 tune_add_folder(measure USES tune_codegen tune_workload tune_cuda_headers Threads::Threads
+                     PkgConfig::jansson
                 EXCEPT ${worker_sources})
 target_compile_definitions(tune_measure PRIVATE TUNE_BUILD_DIR="${PROJECT_BINARY_DIR}")
 

@@ -1,6 +1,7 @@
 // Launches, the limits on them, and occupancy.
 #include "emulator/driver/state.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -153,10 +154,8 @@ static int blocks_per_sm(CUfunction function, int64_t threads, int64_t dynamic_b
     int64_t shared =
         round_up(kernel->static_shared_bytes + dynamic_bytes + gpu_reserved_shared_bytes(gpu),
                  gpu->sm >= 80 ? 128 : 256);
-    int64_t warps_by_registers =
-        4 * (GPU_REGISTERS / 4 / (WARP_SIZE * (int64_t)kernel_registers(kernel)));
-    int64_t blocks =
-        min_i64(gpu->threads_per_sm / WARP_SIZE, warps_by_registers) / max_i64(warps, 1);
+    int64_t warps_by_registers = GPU_REGISTERS / 4 / WARP_SIZE / kernel_registers(kernel) * 4L;
+    int64_t blocks = min_i64(gpu->threads_per_sm / WARP_SIZE, warps_by_registers) / warps;
     blocks = min_i64(blocks, (int64_t)gpu->shared_kb_per_sm * 1024 / max_i64(shared, 1));
     return (int)min_i64(blocks, gpu->blocks_per_sm);
 }
@@ -179,9 +178,10 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
     TRY_CUDA(read_shape(&shape, config, function));
     int blocks = blocks_per_sm(function, (int64_t)volume(shape.block), shape.dynamic_shared_bytes);
     int gpcs = state.gpu->sm_count / SMS_PER_GPC, pairs = state.gpu->sm_count / 2;
+    int size = (int)volume(shape.cluster);
+    assert(size > 0);
     *clusters = 0;
     for (int gpc = 0; gpc < gpcs; gpc++)
-        *clusters +=
-            2 * (pairs / gpcs + (gpc < pairs % gpcs)) * blocks / (int)volume(shape.cluster);
+        *clusters += 2 * (pairs / gpcs + (gpc < pairs % gpcs)) * blocks / size;
     return CUDA_SUCCESS;
 }

@@ -8,6 +8,7 @@
 enum {
     MAX_THREADS = 1024,
     SM_REGISTERS = 65536,
+    FEWEST_REGISTERS = 24,
     ASSUMED_REGISTERS = 32,
     EXTRA_AGENTS_PER_BLOCK = 256,
     UNSET_BYTE = 0xFF, // In registers and local memory: a NaN, a wild address, a true predicate.
@@ -24,8 +25,8 @@ int kernel_registers(const Kernel *kernel) {
         return ASSUMED_REGISTERS;
     int64_t threads = round_up(kernel_max_threads(kernel), (int64_t)WARPGROUP_WARPS * WARP_SIZE);
     int64_t fitting = SM_REGISTERS / (threads * max_i64(kernel->min_blocks, 1)) / 8 * 8;
-    return (int)min_i64(fitting,
-                        kernel->max_registers ? kernel->max_registers : kernel->largest_setmaxnreg);
+    int cap = kernel->max_registers ? kernel->max_registers : kernel->largest_setmaxnreg;
+    return (int)max_i64(min_i64(fitting, cap), FEWEST_REGISTERS);
 }
 
 static void *unset_bytes(Arena *arena, size_t size) {
