@@ -148,7 +148,7 @@ double number_decode(Type type, uint64_t bits) {
 uint64_t number_get_bits(Type type, const void *memory, int64_t index) {
     const unsigned char *bytes = memory;
     if (type == TYPE_E2M1)
-        return bytes[index / 2] >> (index % 2 * 4) & 15U;
+        return (uint64_t)bytes[index / 2] >> (index % 2 * 4) & 15;
     int64_t size = type_bits(type) / 8;
     uint64_t bits = 0;
     memcpy(&bits, bytes + index * size, (size_t)size);

@@ -17,7 +17,6 @@ typedef struct {
     const Var *pair;
     StmtList before; // Declares and fills the arrays that the packed loop reads.
     bool gains;      // Some operation has become a packed instruction.
-    int *arrays_made;
 } Packer;
 
 static bool has_row(const Packer *packer, Signature signature, unsigned modifiers) {
@@ -55,19 +54,12 @@ static const Expr *as_vector(const Packer *packer, const Expr *access) {
     return ir_load_vector(arena, access->buffer, access->args, packer->lanes);
 }
 
-// The lane's element of a new array.
-static const Expr *new_lanes(Packer *packer, Type type) {
-    Arena *arena = packer->arena;
-    const Buffer *array =
-        ARENA_NEW(arena, Buffer, arena_printf(arena, "lanes%d", (*packer->arrays_made)++), type,
-                  SCOPE_LOCAL, .rank = 1, .shape = {packer->loop->args[0]});
-    VEC_PUSH(arena, &packer->before, ir_declare(arena, array));
-    return ir_load(arena, array, (const Expr *[]){ir_var(arena, packer->loop->var)});
-}
-
 static const Expr *lane_by_lane(Packer *packer, const Expr *expr) {
     Arena *arena = packer->arena;
-    const Expr *place = new_lanes(packer, expr->type);
+    const Buffer *array =
+        buffer_new_array(arena, "lanes", expr->type, SCOPE_LOCAL, ir_trip_count(packer->loop));
+    const Expr *place = ir_load(arena, array, (const Expr *[]){ir_var(arena, packer->loop->var)});
+    VEC_PUSH(arena, &packer->before, ir_declare(arena, array));
     const Stmt *loop = ir_with_body(arena, packer->loop, ir_store(arena, place, expr));
     VEC_PUSH(arena, &packer->before, loop);
     return as_vector(packer, place);
@@ -133,49 +125,27 @@ static const Expr *pack(Arena *arena, const Expr *expr, void *context) {
     return fused(packer, ir_map_args(arena, expr, pack, packer));
 }
 
-static const Stmt *packed_loop(Packer *packer, const Expr *place, const Expr *value) {
-    Arena *arena = packer->arena;
-    const Stmt *store = ir_store(arena, as_vector(packer, place), pack(arena, value, packer));
-    return ir_unrolled(arena, packer->pair, store);
-}
-
-static bool is_load_of(const Expr *load, void *buffer) {
-    return load->buffer == buffer;
-}
-
-// A reduction along the lanes gets its terms in pairs, and combines them one by one.
-static const Stmt *packed_reduction(Packer *packer, const Expr *total, const Expr *value) {
-    Arena *arena = packer->arena;
-    if (value->count != 2 || !ir_equal(value->args[0], total) ||
-        ir_find_load(value->args[1], is_load_of, (void *)total->buffer))
-        return NULL;
-    const Expr *term = new_lanes(packer, value->args[1]->type);
-    const Stmt *terms = packed_loop(packer, term, value->args[1]);
-    const Expr *combined = ir_with_args(arena, value, (const Expr *[]){total, term});
-    return IR_SEQ(arena, terms,
-                  ir_with_body(arena, packer->loop, ir_store(arena, total, combined)));
-}
-
 static const Stmt *pack_loop(Arena *arena, const Stmt *loop, void *context) {
     if (loop->kind != STMT_FOR || !loop->loop.vectorize || loop->args[0]->kind != EXPR_INT ||
         ir_trip_count(loop) % 2 != 0 || ir_body(loop)->kind != STMT_STORE)
         return loop;
     const Expr *place = ir_body(loop)->args[0], *value = ir_body(loop)->args[1];
-    if (place->lanes != 1)
-        return loop;
     Packer packer = *(const Packer *)context;
     packer.loop = loop;
-    packer.lanes = 4; // fp8 results fill a register.
+    packer.lanes = 4; // So that fp8 results fill a register.
     if (type_bits(place->type) != 8 || ir_trip_count(loop) % 4 != 0 ||
         !is_contiguous(&packer, place))
         packer.lanes = 2;
+    if (!is_contiguous(&packer, place))
+        return loop;
     packer.pair = ir_new_var(arena, loop->var->name, 0, ir_trip_count(loop) / packer.lanes - 1);
-    const Stmt *packed = is_contiguous(&packer, place) ? packed_loop(&packer, place, value)
-                                                       : packed_reduction(&packer, place, value);
-    return packed && packer.gains ? IR_SEQ(arena, ir_seq_of(arena, &packer.before), packed) : loop;
+    const Stmt *store = ir_store(arena, as_vector(&packer, place), pack(arena, value, &packer));
+    if (!packer.gains)
+        return loop;
+    return IR_SEQ(arena, ir_seq_of(arena, &packer.before), ir_unrolled(arena, packer.pair, store));
 }
 
 void postproc_pack_pairs(Lowering *lowering) {
-    Packer model = {lowering->arena, lowering->target, .arrays_made = &(int){0}};
+    Packer model = {lowering->arena, lowering->target};
     lowering->kernel->body = ir_rewrite(lowering->arena, lowering->kernel->body, pack_loop, &model);
 }

@@ -1,0 +1,220 @@
+#include "tests/numerics/batch.h"
+
+#include <fenv.h>
+#include <float.h>
+#include <math.h>
+
+enum { ELEMENTS = 512 };
+
+#define EITHER_ZERO DBL_TRUE_MIN
+
+// A double holds these results so nearly that rounding them once more is rounding them correctly.
+static Cases half_operations(const double *x) {
+    double a = x[0], b = x[1], last_place = 0x1p-7;
+    return (Cases){{
+        {"A[i] + B[i]", a + b},
+        {"A[i] - B[i]", a - b},
+        {"A[i] * B[i]", a * b},
+        {"A[i] / B[i]", a / b},
+        {"-A[i] * 3", -a * 3},
+        {"min(A[i], B[i])", fmin(a, b), EITHER_ZERO},
+        {"max(A[i], B[i])", fmax(a, b), EITHER_ZERO},
+        {"select(A[i] <= B[i], A[i], B[i])", a <= b ? a : b},
+        {"A[i] != B[i]", a != b},
+        {"abs(A[i])", fabs(a)},
+        {"round(A[i])", nearbyint(a)},
+        {"floor(A[i]) + ceil(B[i])", floor(a) + ceil(b)},
+        {"sqrt(A[i])", sqrt(a)},
+        {"rsqrt(A[i])", 1 / sqrt(a), last_place},
+        {"exp(A[i])", exp(a), last_place},
+        {"exp2(A[i])", exp2(a), last_place},
+        {"log(A[i])", log(a), last_place},
+        {"tanh(A[i])", tanh(a), last_place},
+        {"erf(A[i])", erf(a), last_place},
+    }};
+}
+
+static void test_16_bit_floats(void **state) {
+    static const struct {
+        const char *target;
+        Type type;
+        int lanes;
+        const char *instruction;
+    } runs[] = {
+        {"sm_75", TYPE_BF16, 2},
+        {"sm_80", TYPE_BF16, 1, "fma.rn.bf16 "},
+        {"sm_89", TYPE_BF16, 4, "fma.rn.bf16x2"},
+        {"sm_90a", TYPE_BF16, 1, "mul.rn.bf16 "},
+        {"sm_100a", TYPE_BF16, 2, "add.rn.bf16x2"},
+        {"sm_75", TYPE_F16, 2, "add.rn.f16x2"},
+        {"sm_90a", TYPE_F16, 1, "max.f16 "},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        const char *ptx = batch_run(*state, &(Batch){runs[i].target,
+                                                     runs[i].lanes,
+                                                     ELEMENTS,
+                                                     2,
+                                                     {runs[i].type, runs[i].type},
+                                                     batch_awkward_bits,
+                                                     half_operations});
+        if (runs[i].instruction)
+            assert_contains(ptx, runs[i].instruction);
+        else
+            assert_null(strstr(ptx, "bf16"));
+    }
+}
+
+// In one of the C library's rounding modes.
+static double in_mode(int mode, char operation, bool single, double x, double y, double z) {
+    volatile double a = x, b = operation == '-' ? -y : y, c = z, result;
+    fesetround(mode);
+    if (single) {
+        float af = (float)a, bf = (float)b;
+        result = operation == '*' ? af * bf : operation == 'f' ? fmaf(af, bf, (float)c) : af + bf;
+    } else {
+        result = operation == '*' ? a * b : operation == 'f' ? fma(a, b, c) : a + b;
+    }
+    fesetround(FE_TONEAREST);
+    return result;
+}
+
+static double ftz(double x) {
+    return fabs(x) < FLT_MIN ? copysign(0, x) : x;
+}
+
+static double sat(double x) {
+    return x > 1 ? 1 : x > 0 ? x : 0;
+}
+
+static Cases f32_intrinsics(const double *x) {
+    double a = x[0], b = x[1], c = x[2], approximately = 0x1p-21;
+    return (Cases){{
+        {"add.rz(A[i], B[i])", in_mode(FE_TOWARDZERO, '+', true, a, b, 0)},
+        {"add.rm.ftz(A[i], B[i])", ftz(in_mode(FE_DOWNWARD, '+', true, ftz(a), ftz(b), 0))},
+        {"sub.rp(A[i], B[i])", in_mode(FE_UPWARD, '-', true, a, b, 0)},
+        {"sub.sat(A[i], B[i])", sat(in_mode(FE_TONEAREST, '-', true, a, b, 0)), EITHER_ZERO},
+        {"mul.rm(A[i], B[i])", in_mode(FE_DOWNWARD, '*', true, a, b, 0)},
+        {"mul.rn.ftz(A[i], B[i])", ftz(in_mode(FE_TONEAREST, '*', true, ftz(a), ftz(b), 0))},
+        {"fma(A[i], B[i], C[i])", in_mode(FE_TONEAREST, 'f', true, a, b, c)},
+        {"fma.rp(A[i], B[i], C[i])", in_mode(FE_UPWARD, 'f', true, a, b, c)},
+        {"fma.rz.ftz.sat(A[i], B[i], C[i])",
+         sat(ftz(in_mode(FE_TOWARDZERO, 'f', true, ftz(a), ftz(b), ftz(c)))), EITHER_ZERO},
+        {"f32(A[i] * B[i]) + C[i]", (float)(a * b) + c},
+        {"ex2.approx.ftz(A[i])", ftz(exp2(a)), approximately},
+        {"rcp.approx.ftz(A[i])", ftz(1 / ftz(a)), approximately},
+        {"max(A[i], B[i], C[i])", fmax(fmax(a, b), c), EITHER_ZERO},
+        {"min(A[i], B[i], C[i])", fmin(fmin(a, b), c), EITHER_ZERO},
+        {"max.ftz(A[i], B[i])", ftz(fmax(a, b)), EITHER_ZERO},
+        {"max.NaN(A[i], B[i])", isunordered(a, b) ? NAN : fmax(a, b), EITHER_ZERO},
+        {"max.ftz.NaN(A[i], B[i])", isunordered(a, b) ? NAN : ftz(fmax(a, b)), EITHER_ZERO},
+        {"add.rn(A[i], D[i])", a + x[3]},
+        {"add(D[i], B[i])", x[3] + b},
+    }};
+}
+
+static void test_f32_intrinsics(void **state) {
+    static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a"};
+    const char *ptx = NULL;
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        ptx = batch_run(*state, &(Batch){targets[i],
+                                         i % 2 ? 1 : 2,
+                                         ELEMENTS,
+                                         4,
+                                         {TYPE_F32, TYPE_F32, TYPE_F32, TYPE_BF16},
+                                         batch_awkward_bits,
+                                         f32_intrinsics});
+    assert_contains(ptx, "add.rm.ftz.f32x2");
+    assert_contains(ptx, "fma.rp.f32x2");
+    assert_contains(ptx, "fma.rz.ftz.sat.f32 ");
+    assert_contains(ptx, "add.rn.f32.bf16");
+}
+
+static Cases wide_functions(const double *x) {
+    double a = x[0], b = x[1], c = x[2], d = x[3], near = 0x1p-50, near_f32 = 0x1p-21;
+    return (Cases){{
+        {"add.rm(A[i], B[i])", in_mode(FE_DOWNWARD, '+', false, a, b, 0)},
+        {"sub.rz(A[i], B[i])", in_mode(FE_TOWARDZERO, '-', false, a, b, 0)},
+        {"mul.rp(A[i], B[i])", in_mode(FE_UPWARD, '*', false, a, b, 0)},
+        {"fma.rz(A[i], B[i], C[i])", in_mode(FE_TOWARDZERO, 'f', false, a, b, c)},
+        {"round(A[i]) / sqrt(B[i])", nearbyint(a) / sqrt(b)},
+        {"max(A[i], 0.1)", fmax(a, 0.1)},
+        {"rsqrt(A[i])", 1 / sqrt(a), near},
+        {"exp(A[i])", exp(a), near},
+        {"exp2(A[i])", exp2(a), near},
+        {"log(A[i])", log(a), near},
+        {"tanh(A[i])", tanh(a), near},
+        {"erf(A[i])", erf(a), near},
+        {"rsqrt(D[i])", 1 / sqrt(d), near_f32},
+        {"exp(max(D[i], -80))", exp(fmax(d, -80)), near_f32},
+        {"log(D[i])", log(d), near_f32},
+        {"tanh(D[i])", tanh(d), near_f32},
+        {"erf(D[i])", erf(d), near_f32},
+    }};
+}
+
+static void test_f64_and_the_functions(void **state) {
+    batch_run(*state, &(Batch){"sm_80",
+                               2,
+                               ELEMENTS,
+                               4,
+                               {TYPE_F64, TYPE_F64, TYPE_F64, TYPE_F32},
+                               batch_awkward_bits,
+                               wide_functions});
+}
+
+// Counts set bits from `base` on, one by one.
+static uint32_t nth_set_bit(uint32_t mask, uint32_t base, int n) {
+    for (uint32_t at = base; at<32; at += n> 0 ? 1 : UINT32_MAX)
+        if (mask >> at & 1 && __builtin_popcount(n > 0 ? mask >> base << (31 - at + base)
+                                                       : mask >> at << (31 - base + at)) == abs(n))
+            return at;
+    return UINT32_MAX;
+}
+
+static Cases integer_operations(const double *x) {
+    int64_t a = (int64_t)x[0], b = (int64_t)x[1];
+    uint32_t u = (uint32_t)x[2], v = (uint32_t)x[3];
+    uint8_t p = (uint8_t)x[4], q = (uint8_t)x[5];
+    bool shifts_out = b < 0 || b > 31;
+    return (Cases){{
+        {"A[i] * B[i] - A[i]", (int32_t)(a * b - a)},
+        {"A[i] / B[i]", (int32_t)(b ? a / b : 0)},
+        {"A[i] % B[i]", (int32_t)(b ? a % b : a)},
+        {"A[i] / 3 + A[i] % 3", (int32_t)(a / 3 + a % 3)},
+        {"A[i] << B[i]", shifts_out ? 0 : (int32_t)((uint32_t)a << b)},
+        {"A[i] >> B[i]", (int32_t)(a >> (shifts_out ? 31 : b))},
+        {"abs(A[i]) + -B[i]", (int32_t)(llabs(a) - b)},
+        {"min(A[i], B[i]) < 0 && C[i] >= D[i]", (a < 0 || b < 0) && u >= v},
+        {"C[i] / D[i] + C[i] % D[i]", v ? u / v + u % v : u},
+        {"C[i] << D[i] | C[i] >> D[i]", v < 32 ? u << v | u >> v : 0},
+        {"max(C[i], D[i]) ^ 0xF0", (u > v ? u : v) ^ 0xF0},
+        {"(E[i] * F[i] + 200) / F[i]", (uint8_t)(q ? (uint8_t)(p * q + 200) / q : 0)},
+        {"-E[i] >> F[i]", q < 8 ? (uint8_t)-p >> q : 0},
+        {"ffs(C[i])", u ? __builtin_ctz(u) + 1 : 0},
+        {"fns(C[i], D[i], 2)", nth_set_bit(u, v % 32, 2)},
+        {"fns(C[i], D[i], -3)", nth_set_bit(u, v % 32, -3)},
+        {"fns(0xAAAAAAAA, 2, -1)", 1}, // The PTX manual's example.
+    }};
+}
+
+static void test_integers_have_a_result_for_every_input(void **state) {
+    static const char *const targets[] = {"sm_75", "sm_100a"};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        batch_run(*state, &(Batch){targets[i],
+                                   i ? 4 : 1,
+                                   ELEMENTS,
+                                   6,
+                                   {TYPE_I32, TYPE_I32, TYPE_U32, TYPE_U32, TYPE_U8, TYPE_U8},
+                                   batch_awkward_bits,
+                                   integer_operations});
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(test_16_bit_floats),
+        ARENA_TEST(test_f32_intrinsics),
+        ARENA_TEST(test_f64_and_the_functions),
+        ARENA_TEST(test_integers_have_a_result_for_every_input),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
