@@ -1,3 +1,3 @@
-tune_add_folder(search USES tune_workload $<TARGET_NAME_IF_EXISTS:tune_schedule>
-                $<TARGET_NAME_IF_EXISTS:tune_postproc> tune_measure tune_db)
+tune_add_folder(search USES tune_workload tune_schedule
+                tune_postproc tune_measure tune_db)
 target_compile_definitions(tune_search PUBLIC TUNE_VERSION="${PROJECT_VERSION}")

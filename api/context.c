@@ -1,0 +1,93 @@
+#include "api/handles.h"
+
+#include "base/processors.h"
+
+enum { MOST_JOBS = 1024 };
+
+tune_status tune_context_open(tune_context **out, const tune_context_options *given) {
+    *out = NULL;
+    tune_context_options options = TUNE_CONTEXT_INIT;
+    TRY(api_read_options(&options, sizeof options, SIZE_THROUGH(tune_context_options, jobs),
+                         given));
+    if (options.jobs < 0 || options.jobs > MOST_JOBS)
+        return error_set(TUNE_ERR_ARGUMENT, "%lld jobs are not between 1 and %d",
+                         (long long)options.jobs, MOST_JOBS);
+    Database *memory = NULL;
+    if (!options.db_path)
+        TRY(db_open(&memory, NULL, DB_UPDATE));
+    Arena *arena = arena_new();
+    *out =
+        ARENA_NEW(arena, tune_context, .arena = arena, .results = arena_new(),
+                  .db_path = memory ? NULL : arena_strdup(arena, options.db_path), .memory = memory,
+                  .jobs = options.jobs ? (int)options.jobs : processor_count());
+    return TUNE_OK;
+}
+
+void tune_context_close(tune_context *context) {
+    if (!context)
+        return;
+    db_close(context->memory);
+    arena_free(context->results);
+    arena_free(context->arena);
+}
+
+static tune_status borrow_database(Database **out, const tune_context *context, DbAccess access) {
+    *out = context->memory;
+    return context->db_path ? db_open(out, context->db_path, access) : TUNE_OK;
+}
+
+static void return_database(const tune_context *context, Database *db) {
+    if (db != context->memory)
+        db_close(db);
+}
+
+tune_status tune_best(const tune_record **out, tune_context *context, const tune_problem *problem) {
+    *out = NULL;
+    arena_reset(context->results);
+    Database *db;
+    TRY(borrow_database(&db, context, DB_READ));
+    Record record;
+    tune_status status = db_best(&record, context->results, db, &problem->key, NULL);
+    if (status == TUNE_OK)
+        *out = tuner_public_record(context->results, &record);
+    return_database(context, db);
+    return status;
+}
+
+static Tuning begin_tuning(tune_context *context, const tune_problem *problem) {
+    arena_reset(context->results);
+    return (Tuning){.problem = problem->problem,
+                    .target = &problem->target,
+                    .rules = rules_apply,
+                    .key = problem->key,
+                    .jobs = context->jobs};
+}
+
+static tune_status read_search_options(tune_search_options *out, const tune_search_options *given) {
+    TRY(api_read_options(out, sizeof *out, SIZE_THROUGH(tune_search_options, user), given));
+    if (out->trials < 0 || !(out->seconds >= 0))
+        return error_set(TUNE_ERR_ARGUMENT, "neither trials nor seconds can be negative");
+    return strategy_check_name(out->strategy);
+}
+
+tune_status tune_search(const tune_summary **out, tune_context *context,
+                        const tune_problem *problem, const tune_search_options *options) {
+    *out = NULL;
+    Tuning tuning = begin_tuning(context, problem);
+    TRY(read_search_options(&tuning.options, options));
+    TRY(borrow_database(&tuning.db, context, DB_UPDATE));
+    tune_status status =
+        runner_open(&tuning.runner, &(RunnerOptions){.target = tuning.target,
+                                                     .cancelled = tuning.options.cancelled,
+                                                     .context = tuning.options.user});
+    if (status == TUNE_OK)
+        status = tuner_search(out, context->results, &tuning);
+    runner_close(tuning.runner);
+    return_database(context, tuning.db);
+    return status;
+}
+
+tune_status api_pick(Record *out, tune_context *context, const tune_problem *problem) {
+    Tuning tuning = begin_tuning(context, problem);
+    return tuner_pick(out, context->results, &tuning);
+}

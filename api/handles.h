@@ -1,0 +1,32 @@
+// What lies behind the public handles, for api/ and for the program.
+#ifndef TUNE_API_HANDLES_H
+#define TUNE_API_HANDLES_H
+
+#include "search/tuner.h"
+
+struct tune_problem {
+    Arena *arena;
+    const Problem *problem;
+    Target target;
+    RecordKey key;
+};
+
+struct tune_context {
+    Arena *arena;
+    Arena *results; // Of the latest call.
+    const char *db_path;
+    Database *memory; // Without a path. A file is open only during a call.
+    int jobs;
+};
+
+/// Copies a caller's options, which may be NULL or from an older header, over the zeros in `out`.
+/// `first_size` is what the structure had in the first release.
+tune_status api_read_options(void *out, size_t size, size_t first_size, const void *given);
+
+/// The size of `T` when `last` was its last member.
+#define SIZE_THROUGH(T, last) (offsetof(T, last) + sizeof(((T *)NULL)->last))
+
+/// The performance model's pick for a problem that has no record. Borrowed as tune_best's is.
+tune_status api_pick(Record *out, tune_context *context, const tune_problem *problem);
+
+#endif

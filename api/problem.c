@@ -1,0 +1,51 @@
+#include "api/handles.h"
+
+#include "workload/analysis.h"
+#include "workload/workload.h"
+
+#include <strings.h>
+
+static tune_status find_target(Target *out, const char *name) {
+    if (name && strcasecmp(name, "auto") != 0)
+        return target_find(out, name);
+    Runner *runner;
+    TRY(runner_open(&runner, &(RunnerOptions){0}));
+    *out = runner->target;
+    runner_close(runner);
+    return TUNE_OK;
+}
+
+static tune_status load(tune_problem *self, const tune_problem_options *given) {
+    tune_problem_options options = TUNE_PROBLEM_INIT;
+    TRY(api_read_options(&options, sizeof options, SIZE_THROUGH(tune_problem_options, target),
+                         given));
+    if (!options.workload)
+        return error_set(TUNE_ERR_ARGUMENT, "a problem needs a workload");
+    const Workload *workload;
+    TRY(workload_load(&workload, self->arena, arena_strdup(self->arena, options.workload)));
+    TRY(workload_bind(&self->problem, self->arena, workload, options.shape));
+    TRY(find_target(&self->target, options.target));
+    self->key = (RecordKey){.definition = self->problem->definition,
+                            .shape = problem_shape(self->arena, self->problem),
+                            .target = self->target.name,
+                            .workload = self->problem->name,
+                            .flops = problem_flops(self->problem),
+                            .bytes = problem_min_bytes(self->problem)};
+    return TUNE_OK;
+}
+
+tune_status tune_problem_open(tune_problem **out, const tune_problem_options *options) {
+    Arena *arena = arena_new();
+    *out = ARENA_NEW(arena, tune_problem, .arena = arena);
+    tune_status status = load(*out, options);
+    if (status != TUNE_OK) {
+        arena_free(arena);
+        *out = NULL;
+    }
+    return status;
+}
+
+void tune_problem_close(tune_problem *problem) {
+    if (problem)
+        arena_free(problem->arena);
+}
