@@ -1,0 +1,279 @@
+// The tuning loop over a small space of real kernels, with a runner that follows a script.
+// A candidate is known by its threads per block: 32 to 384, in 12 steps.
+#include "base/rng.h"
+#include "search/tuner.h"
+#include "tests/support/test.h"
+#include "workload/workload.h"
+
+#include <stdio.h>
+
+enum { CANDIDATES = 12 };
+
+typedef struct {
+    Runner runner;
+    Tuning tuning;
+    Arena *arena;
+    // The script, by candidate:
+    tune_status check_status[CANDIDATES], time_status[CANDIDATES];
+    double noise, drift_per_check;
+    int lucky; // Is read at half its time until the leaders are compared; -1 for none.
+    int cancel_after_checks;
+    // What happened:
+    Rng rng;
+    int checks, checks_of[CANDIDATES], first_checked, timings;
+} Script;
+
+enum { FASTEST = 7 };
+
+static double true_time_us(int candidate) {
+    return 100 + 12 * abs(candidate - FASTEST) + 3 * (candidate > FASTEST);
+}
+
+static int candidate_of(const Executable *executable) {
+    return (int)executable->launches[0].threads / 32 - 1;
+}
+
+static tune_status scripted_check(Runner *runner, CheckReport *out, const Executable *executable,
+                                  const CheckOptions *options) {
+    Script *script = (Script *)runner;
+    assert_true((options->plain == NULL) == runner->device.emulated);
+    *out = (CheckReport){0};
+    int candidate = candidate_of(executable);
+    if (script->checks++ == 0)
+        script->first_checked = candidate;
+    script->checks_of[candidate]++;
+    return error_set(script->check_status[candidate], "scripted check of %d", candidate);
+}
+
+static tune_status scripted_time(Runner *runner, Reading *out, const TimingRequest *request) {
+    Script *script = (Script *)runner;
+    script->timings++;
+    for (int i = 0; i < request->rounds * request->count; i++) {
+        int candidate = candidate_of(request->executables[i % request->count]);
+        assert_true(script->checks_of[candidate] > 0 && script->check_status[candidate] == TUNE_OK);
+        if (script->time_status[candidate] != TUNE_OK)
+            return error_set(script->time_status[candidate], "scripted timing of %d", candidate);
+        double factor = (1 + script->noise * rng_normal(&script->rng)) *
+                        (1 + script->drift_per_check * (double)min_i64(script->checks, CANDIDATES));
+        if (candidate == script->lucky && request->count <= 2)
+            factor /= 2;
+        out[i] = (Reading){true_time_us(candidate) * factor, 1, CACHE_ROTATED};
+    }
+    return TUNE_OK;
+}
+
+static bool scripted_cancel(void *context) {
+    const Script *script = context;
+    return script->cancel_after_checks && script->checks >= script->cancel_after_checks;
+}
+
+static tune_status apply_threads(Schedule *sched, int64_t threads) {
+    char text[128];
+    snprintf(text, sizeof text,
+             "b, t = split(Y.i, %d)\nbind(b, blockIdx.x)\nbind(t, threadIdx.x)\n", (int)threads);
+    return sched_parse(sched, text, "rules");
+}
+
+// The second question changes nothing, so every schedule can be reached twice.
+static tune_status small_rules(Schedule *sched, const Target *target, Sampler *sampler) {
+    (void)target;
+    int64_t warps = sampler_choose(sampler, "warps",
+                                   (int64_t[]){1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 64}, 13);
+    sampler_choose(sampler, "idle", (int64_t[]){0, 1}, 2);
+    return apply_threads(sched, warps * 32);
+}
+
+static tune_status hopeless_rules(Schedule *sched, const Target *target, Sampler *sampler) {
+    (void)target;
+    return apply_threads(sched, sampler_choose(sampler, "threads", (int64_t[]){2048, 4096, 0}, 3));
+}
+
+static int open_script(void **state) {
+    static const char source[] =
+        "size N = 1000000\ninput X[N]: f32\noutput Y[i < N] = X[i] + X[i]\n";
+    Arena *arena = arena_new();
+    Script *script = ARENA_NEW(arena, Script, .arena = arena, .lucky = -1);
+    script->runner = (Runner){
+        .device = {.name = "NVIDIA A100", .major = 8, .sm_count = 108, .driver_version = 12080},
+        .check = scripted_check,
+        .time = scripted_time};
+    assert_ok(target_find(&script->runner.target, "a100"));
+    script->tuning =
+        (Tuning){.target = &script->runner.target,
+                 .rules = small_rules,
+                 .key = {source, "N=1000000", .target = "a100", .workload = "double"},
+                 .runner = &script->runner,
+                 .jobs = 2,
+                 .options = {.trials = 100, .cancelled = scripted_cancel, .user = script}};
+    const Workload *workload;
+    assert_ok(
+        workload_parse(&workload, arena, "double", "double", (Bytes){source, strlen(source)}));
+    assert_ok(workload_bind(&script->tuning.problem, arena, workload, NULL));
+    assert_ok(db_open(&script->tuning.db, NULL, DB_UPDATE));
+    *state = script;
+    return 0;
+}
+
+static int close_script(void **state) {
+    Script *script = *state;
+    db_close(script->tuning.db);
+    arena_free(script->arena);
+    return 0;
+}
+
+static const tune_summary *search(Script *script, tune_status expected) {
+    const tune_summary *summary;
+    if (tuner_search(&summary, script->arena, &script->tuning) != expected || !summary)
+        FAIL("the search ended otherwise: %s", error_message());
+    return summary;
+}
+
+static int candidate_in(const char *schedule) {
+    return (int)strtol(strstr(schedule, "Y.i,") + 4, NULL, 10) / 32 - 1;
+}
+
+static int64_t count_of(const tune_reason *reason, const char *name) {
+    while (reason && strcmp(reason->name, name) != 0)
+        reason = reason->next;
+    return reason ? reason->count : 0;
+}
+
+static void test_noise_and_a_lucky_reading_do_not_choose_the_winner(void **state) {
+    Script *script = *state;
+    script->noise = 0.05;
+    script->lucky = 2;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST);
+    assert_in_range(summary->best->time_us, 94, 106);
+    assert_true(summary->best->measured);
+    assert_string_equal(summary->best->checked_on, "gpu");
+    assert_contains(summary->best->timing, "cold L2");
+    assert_int_equal(summary->trials, CANDIDATES);
+    assert_int_equal(summary->stop, TUNE_STOP_EXHAUSTED);
+    assert_int_equal(summary->rejected->count, 1);
+}
+
+static void test_a_drifting_clock_does_not_choose_the_winner(void **state) {
+    Script *script = *state;
+    script->drift_per_check = 0.2 / CANDIDATES;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST);
+    assert_float_equal(summary->best->time_us, 120, 1e-3); // As it was when they were compared.
+}
+
+static void test_wrong_and_faulting_candidates_never_win_nor_run_again(void **state) {
+    Script *script = *state;
+    script->check_status[FASTEST] = TUNE_ERR_WRONG_RESULT;
+    script->check_status[FASTEST - 1] = TUNE_ERR_DEVICE;
+    script->time_status[FASTEST + 1] = TUNE_ERR_DEVICE;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST - 2);
+    assert_int_equal(count_of(summary->failed, "wrong_result"), 1);
+    assert_int_equal(count_of(summary->failed, "device"), 2);
+    assert_contains(summary->failed->example, "scripted");
+
+    script->check_status[FASTEST - 2] = TUNE_ERR_WRONG_RESULT; // The winner turns out flaky.
+    summary = search(script, TUNE_OK);
+    assert_int_equal(summary->earlier_trials, CANDIDATES);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST + 2);
+    for (int i = FASTEST - 1; i <= FASTEST + 1; i++)
+        assert_int_equal(script->checks_of[i], 1);
+}
+
+static void test_a_problem_too_large_for_the_gpu_blames_no_schedule(void **state) {
+    Script *script = *state;
+    for (int i = 0; i < CANDIDATES; i++)
+        script->check_status[i] = TUNE_ERR_UNAVAILABLE;
+    const tune_summary *summary;
+    assert_fails(tuner_search(&summary, script->arena, &script->tuning), TUNE_ERR_UNAVAILABLE,
+                 "scripted");
+    memset(script->check_status, 0, sizeof script->check_status);
+    script->tuning.options.trials = 1;
+    assert_int_equal(search(script, TUNE_OK)->earlier_trials, 0);
+}
+
+static void test_a_cancelled_search_goes_on_without_repeating_a_trial(void **state) {
+    Script *script = *state;
+    script->cancel_after_checks = 3;
+    const tune_summary *summary = search(script, TUNE_ERR_INTERRUPTED);
+    assert_int_equal(summary->stop, TUNE_STOP_CANCELLED);
+    assert_int_equal(summary->trials, 3);
+
+    script->cancel_after_checks = 7;
+    summary = search(script, TUNE_ERR_INTERRUPTED);
+    assert_int_equal(summary->earlier_trials, 3);
+    assert_int_equal(summary->trials, 7);
+    for (int i = 0; i < CANDIDATES; i++)
+        assert_in_range(script->checks_of[i], 0, 1);
+}
+
+static Records ranking(Script *script) {
+    Records records;
+    assert_ok(db_leaders(&records, script->arena, script->tuning.db, &script->tuning.key,
+                         SOURCE_ESTIMATED, "", CANDIDATES));
+    return records;
+}
+
+static void test_estimates_are_checked_down_the_ranking_and_then_measured_first(void **state) {
+    Script *script = *state;
+    script->runner.device.emulated = true;
+    script->cancel_after_checks = 1;
+    search(script, TUNE_ERR_INTERRUPTED);
+    Records ranked = ranking(script);
+    assert_int_equal(ranked.count, CANDIDATES);
+    assert_int_equal(script->first_checked, candidate_in(ranked.items[0].schedule));
+
+    script->cancel_after_checks = 0;
+    script->check_status[candidate_in(ranked.items[1].schedule)] = TUNE_ERR_WRONG_RESULT;
+    script->check_status[candidate_in(ranked.items[2].schedule)] = TUNE_ERR_DEVICE;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(script->checks, 5);
+    assert_int_equal(script->timings, 0);
+    assert_false(summary->best->measured);
+    assert_string_equal(summary->best->checked_on, "emulator");
+
+    script->runner.device.emulated = false;
+    script->checks = 0;
+    script->tuning.options.trials = 1;
+    summary = search(script, TUNE_OK);
+    assert_int_equal(summary->earlier_trials, 0);
+    assert_int_equal(script->first_checked, candidate_in(ranked.items[0].schedule));
+    assert_true(summary->best->measured);
+}
+
+static void test_another_gpu_of_the_architecture_checks_but_does_not_time(void **state) {
+    Script *script = *state;
+    snprintf(script->runner.device.name, sizeof script->runner.device.name, "NVIDIA A30");
+    script->runner.device.sm_count = 56;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_false(summary->best->measured);
+    assert_string_equal(summary->best->checked_on, "gpu");
+}
+
+static void test_when_all_are_rejected_the_reasons_are_given(void **state) {
+    Script *script = *state;
+    script->tuning.rules = hopeless_rules;
+    const tune_summary *summary = search(script, TUNE_ERR_NOT_FOUND);
+    assert_contains(error_message(), "every candidate was rejected");
+    assert_null(summary->best);
+    assert_int_equal(summary->trials, 0);
+    assert_int_equal(summary->rejected->count, 2);
+    assert_contains(summary->rejected->example, "threads");
+    assert_int_equal(count_of(summary->refused, "schedule"), 1);
+}
+
+#define SCRIPT_TEST(test) cmocka_unit_test_setup_teardown(test, open_script, close_script)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRIPT_TEST(test_noise_and_a_lucky_reading_do_not_choose_the_winner),
+        SCRIPT_TEST(test_a_drifting_clock_does_not_choose_the_winner),
+        SCRIPT_TEST(test_wrong_and_faulting_candidates_never_win_nor_run_again),
+        SCRIPT_TEST(test_a_problem_too_large_for_the_gpu_blames_no_schedule),
+        SCRIPT_TEST(test_a_cancelled_search_goes_on_without_repeating_a_trial),
+        SCRIPT_TEST(test_estimates_are_checked_down_the_ranking_and_then_measured_first),
+        SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
+        SCRIPT_TEST(test_when_all_are_rejected_the_reasons_are_given),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
