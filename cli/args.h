@@ -1,0 +1,66 @@
+// The command line: its commands and options, their parsing and their help.
+#ifndef TUNE_CLI_ARGS_H
+#define TUNE_CLI_ARGS_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef enum {
+    OPTION_WORKLOAD,
+    OPTION_SHAPE,
+    OPTION_TARGET,
+    OPTION_TRIALS,
+    OPTION_TIME,
+    OPTION_STRATEGY,
+    OPTION_SCHEDULE,
+    OPTION_AS,
+    OPTION_AFTER,
+    OPTION_INPUTS,
+    OPTION_OUTPUTS,
+    OPTION_COUNT,
+    OPTION_OUT,
+    OPTION_DB, // This one and the rest are accepted by every command, whether it needs them or not.
+    OPTION_SEED,
+    OPTION_JOBS,
+    OPTION_JSON,
+    OPTION_QUIET,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTIONS
+} Option;
+
+#define FLAG(name) (1U << OPTION_##name)
+
+typedef struct Cli Cli;
+
+typedef struct {
+    const char *name;
+    const char *operand; // The one that it needs, or NULL.
+    const char *summary;
+    const char *example;
+    unsigned options, required; // Sets of FLAGs.
+    tune_status (*run)(Cli *cli);
+} Command;
+
+typedef struct {
+    const char *program;    // As it was called.
+    const Command *command; // NULL for the program's own --help or --version.
+    const char *operand;
+    const char *given[OPTIONS]; // As typed; "" for an option without a value, NULL if absent.
+    // Their values, or else the defaults:
+    const char *db;
+    int64_t trials, count, jobs;
+    uint64_t seed;
+    double seconds;
+} Args;
+
+/// `commands` ends with one that has no name, and its first is the default. After a failure,
+/// `given` still has every option that was understood.
+tune_status args_parse(Args *out, const Command *commands, int argc, char **argv);
+/// The position of `typed` in `names`, which ends with NULL. `what` is for the error.
+tune_status args_choose(int *out, const char *what, const char *typed, const char *const *names);
+
+void args_print_overview(const Command *commands);
+void args_print_help(const Command *command);
+
+#endif

@@ -1,0 +1,23 @@
+// tune best
+#include "cli/output.h"
+
+#include <stdio.h>
+
+tune_status command_best(Cli *cli) {
+    const tune_record *record;
+    tune_status status = tune_best(&record, cli->context, cli->problem);
+    if (status == TUNE_ERR_NOT_FOUND)
+        return error_set(status,
+                         "%s; `tune list records` shows what is stored, and this searches: %s",
+                         error_message(), format_command(cli, "", ""));
+    TRY(status);
+    if (cli->json) {
+        json_describe_record(cli->json, &cli->problem->key, record);
+        return TUNE_OK;
+    }
+    print_problem(cli);
+    print_record(cli, record);
+    putchar('\n');
+    print_lines(NULL, record->schedule);
+    return TUNE_OK;
+}

@@ -1,0 +1,32 @@
+// What the commands share. Results go to standard output, all else to standard error.
+#ifndef TUNE_CLI_CLI_H
+#define TUNE_CLI_CLI_H
+
+#include "api/handles.h"
+#include "cli/args.h"
+
+#include <jansson.h>
+
+struct Cli {
+    Arena *arena;
+    Args args;
+    json_t *json; // With --json, the object that a command fills in place of printing; else NULL.
+    tune_context *context;
+    tune_problem *problem; // For a command that takes --workload.
+};
+
+tune_status command_search(Cli *cli);
+tune_status command_best(Cli *cli);
+tune_status command_show(Cli *cli);
+tune_status command_check(Cli *cli);
+tune_status command_run(Cli *cli);
+tune_status command_sample(Cli *cli);
+tune_status command_list(Cli *cli);
+tune_status command_doctor(Cli *cli);
+tune_status command_emulate(Cli *cli);
+
+/// From now on a first Ctrl-C only makes cli_interrupted true, and it takes a second to exit.
+void cli_defer_interrupt(void);
+bool cli_interrupted(void *unused);
+
+#endif

@@ -1,0 +1,91 @@
+// tune doctor. It fails only if tune cannot work at all; having no GPU is not that.
+#include "cli/output.h"
+#include "measure/driver.h"
+
+#include <sqlite3.h>
+#include <stdio.h>
+
+// `remedy` is NULL for what is in order.
+static void report(const Cli *cli, const char *part, const char *finding, const char *remedy) {
+    if (cli->json) {
+        json_object_set_new(cli->json, part,
+                            json_pack("{sb so so}", "ok", !remedy, "finding", json_text(finding),
+                                      "remedy", json_text(remedy)));
+        return;
+    }
+    printf("%-9s%-10s%s\n", remedy ? "missing" : "ok", part, finding);
+    if (remedy)
+        printf("%19s%s\n", "", remedy);
+}
+
+// Compiling proves more than loading does: NVRTC needs its builtins, and must know the target.
+static bool examine_compiler(NvrtcInfo *nvrtc, const Cli *cli, const Target *target) {
+    static const char source[] = "extern \"C\" __global__ void probe(float *x) { *x = 1; }\n";
+    Image image;
+    if (nvrtc_find(nvrtc) != TUNE_OK ||
+        nvrtc_compile(&image, cli->arena, source, target) != TUNE_OK) {
+        report(cli, "nvrtc", error_message(),
+               "Run scripts/setup, or set CUDA_HOME to a CUDA toolkit, and build again.");
+        return false;
+    }
+    report(cli, "nvrtc",
+           arena_printf(cli->arena, "NVRTC %d.%d compiles for %s (%s)", nvrtc->major, nvrtc->minor,
+                        target->arch, nvrtc->path),
+           NULL);
+    return true;
+}
+
+// A cubin loads on a driver of the compiler's major release or a later one.
+static bool examine_gpu(const Cli *cli, const Runner *runner, const NvrtcInfo *nvrtc) {
+    const DeviceInfo *device = &runner->device;
+    if (device->emulated) {
+        const char *remedy =
+            "Times are estimates until tune runs on an NVIDIA GPU with its driver.";
+        report(cli, "driver", device->why_emulated, remedy);
+        report(cli, "gpu", "none",
+               arena_printf(cli->arena,
+                            "The default target is %s, and kernels are checked on the emulator.",
+                            runner->target.name));
+        return true;
+    }
+    int major = device->driver_version / 1000, minor = device->driver_version % 1000 / 10;
+    report(cli, "driver", arena_printf(cli->arena, "for CUDA %d.%d", major, minor),
+           major >= nvrtc->major ? NULL
+                                 : arena_printf(cli->arena,
+                                                "It cannot load what NVRTC %d compiles. Update it, "
+                                                "or build with CUDA_HOME set to a CUDA %d toolkit.",
+                                                nvrtc->major, major));
+    report(cli, "gpu",
+           arena_printf(cli->arena, "%s, %d SMs, %s: target %s", device->name, device->sm_count,
+                        format_bytes(cli->arena, (double)device->memory_bytes),
+                        runner->target.name),
+           NULL);
+    return major >= nvrtc->major;
+}
+
+tune_status command_doctor(Cli *cli) {
+    report(cli, "tune",
+           arena_printf(cli->arena, "version %s, with SQLite %s", tune_version(),
+                        sqlite3_libversion()),
+           NULL);
+    static const char rebuild[] = "Build tune again, and keep its build folder together.";
+    const char *emulator = driver_emulator_path(cli->arena);
+    report(cli, "emulator", emulator ? emulator : "emulator/libcuda.so.1 was not found",
+           emulator ? NULL : rebuild);
+
+    Runner *runner;
+    bool works = runner_open(&runner, &(RunnerOptions){0}) == TUNE_OK;
+    report(cli, "worker", works ? "starts and answers" : error_message(), works ? NULL : rebuild);
+    Target target;
+    if (runner)
+        target = runner->target;
+    else
+        TRY(target_find(&target, "h100"));
+    NvrtcInfo nvrtc = {0};
+    works &= examine_compiler(&nvrtc, cli, &target);
+    if (runner)
+        works &= examine_gpu(cli, runner, &nvrtc);
+    runner_close(runner);
+    return works ? TUNE_OK
+                 : error_set(TUNE_ERR_UNAVAILABLE, "kernels cannot be compiled and run here");
+}

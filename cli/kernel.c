@@ -1,0 +1,80 @@
+#include "cli/kernel.h"
+
+#include "cli/output.h"
+#include "codegen/cuda.h"
+
+#include <string.h>
+
+enum { MAX_SCHEDULE_BYTES = 1 << 20 };
+
+static tune_status read_schedule(ChosenKernel *out, Cli *cli, const char *path) {
+    Bytes text;
+    TRY(file_read(&text, cli->arena, path, MAX_SCHEDULE_BYTES));
+    if (strlen(text.data) != text.size)
+        return error_set(TUNE_ERR_PARSE, "'%s' has NUL bytes; save the schedule as UTF-8 text",
+                         path);
+    *out = (ChosenKernel){text.data, path};
+    return TUNE_OK;
+}
+
+static tune_status pick_schedule(ChosenKernel *out, Cli *cli) {
+    const RecordKey *key = &cli->problem->key;
+    print_notice(cli,
+                 "'%s' has no record of %s (%s) for %s, so this is the performance model's pick.",
+                 cli->args.db, key->workload, key->shape, key->target);
+    Record pick;
+    TRY(api_pick(&pick, cli->context, cli->problem));
+    *out = (ChosenKernel){pick.schedule, "model"};
+    return TUNE_OK;
+}
+
+static tune_status look_up_schedule(ChosenKernel *out, Cli *cli) {
+    const tune_record *best;
+    tune_status status = tune_best(&best, cli->context, cli->problem);
+    if (status == TUNE_ERR_NOT_FOUND)
+        return pick_schedule(out, cli);
+    TRY(status);
+    print_notice(cli, "This is the best record in '%s': %s, %s.", cli->args.db,
+                 format_time(cli->arena, best->time_us),
+                 best->measured ? SOURCE_MEASURED : SOURCE_ESTIMATED);
+    *out = (ChosenKernel){best->schedule, "record"};
+    return TUNE_OK;
+}
+
+tune_status kernel_choose(ChosenKernel *out, Cli *cli) {
+    const char *path = cli->args.given[OPTION_SCHEDULE];
+    TRY(path ? read_schedule(out, cli, path) : look_up_schedule(out, cli));
+    if (cli->json)
+        json_set_text(cli->json, "schedule_from", path ? "file" : out->origin);
+    return TUNE_OK;
+}
+
+tune_status kernel_lower(ChosenKernel *kernel, Cli *cli, const char *last) {
+    Pipeline pipeline = {.target = &cli->problem->target};
+    if (!last || strcmp(last, "schedule") != 0)
+        TRY(postproc_bind(&pipeline, pipeline.target, last));
+    const char *rejected_by;
+    tune_status status =
+        schedule_lower(&kernel->program, &rejected_by, cli->arena, cli->problem->problem, &pipeline,
+                       kernel->schedule, kernel->origin);
+    if (cli->json && (status == TUNE_ERR_SCHEDULE || status == TUNE_ERR_REJECTED)) {
+        json_set_text(cli->json, "rejected_by", rejected_by ? rejected_by : "schedule");
+        json_set_text(cli->json, "reason", error_message());
+    }
+    if (status == TUNE_ERR_REJECTED)
+        return error_set(status, "rejected for %s by %s: %s", pipeline.target->name, rejected_by,
+                         error_message());
+    return status;
+}
+
+const char *kernel_source(const ChosenKernel *kernel, Cli *cli) {
+    return codegen_cuda(cli->arena, &kernel->program, &cli->problem->target);
+}
+
+tune_status kernel_compile(ChosenKernel *kernel, Cli *cli) {
+    TRY(nvrtc_compile(&kernel->image, cli->arena, kernel_source(kernel, cli),
+                      &cli->problem->target));
+    kernel->executable =
+        executable_make(cli->arena, cli->problem->problem, &kernel->program, &kernel->image);
+    return TUNE_OK;
+}

@@ -1,0 +1,170 @@
+// tune list. Each subject gives rows as JSON objects, of which the text shows some columns.
+#include "cli/output.h"
+#include "target/intrinsics.h"
+#include "workload/workload.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static tune_status list_workloads(json_t *rows, const Cli *cli) {
+    Builtin builtin;
+    for (size_t i = 0; workload_builtin_at(&builtin, cli->arena, i); i++) {
+        const Workload *workload;
+        const Problem *problem;
+        TRY(workload_load(&workload, cli->arena, builtin.name));
+        TRY(workload_bind(&problem, cli->arena, workload, NULL));
+        json_array_append_new(rows,
+                              json_pack("{ss so ss ss}", "name", builtin.name, "shape",
+                                        json_shape(problem_shape(cli->arena, problem)), "summary",
+                                        builtin.summary, "source", builtin.source));
+    }
+    return TUNE_OK;
+}
+
+static tune_status list_targets(json_t *rows, const Cli *cli) {
+    (void)cli;
+    Target target;
+    for (size_t i = 0; target_at(&target, i); i++)
+        json_array_append_new(
+            rows, json_pack("{ss ss ss si si sf sf}", "name", target.name, "arch", target.arch,
+                            "gpu", target.gpu, "sms", target.sm_count, "shared_bytes",
+                            target.shared_bytes_per_block, "tflops", target.tensor_flops / 1e12,
+                            "gb_per_s", target.memory_bytes_per_s / 1e9));
+    return TUNE_OK;
+}
+
+static tune_status list_primitives(json_t *rows, const Cli *cli) {
+    (void)cli;
+    const PrimitiveInfo *info;
+    for (size_t i = 0; (info = sched_primitive_at(i)); i++)
+        json_array_append_new(rows, json_pack("{ss ss ss}", "name", info->name, "usage",
+                                              info->usage, "meaning", info->meaning));
+    return TUNE_OK;
+}
+
+static tune_status list_postprocs(json_t *rows, const Cli *cli) {
+    (void)cli;
+    const PostprocInfo *info;
+    for (size_t i = 0; (info = postproc_at(i)); i++)
+        json_array_append_new(rows,
+                              json_pack("{ss ss}", "name", info->name, "meaning", info->meaning));
+    json_array_append_new(
+        rows, json_pack("{ss ss}", "name", NVRTC_VERIFY_NAME, "meaning", NVRTC_VERIFY_MEANING));
+    return TUNE_OK;
+}
+
+static tune_status list_intrinsics(json_t *rows, const Cli *cli) {
+    const Intrinsic *intrinsic;
+    for (size_t i = 0; (intrinsic = intrinsic_at(i)); i++) {
+        IntrinsicInfo info = intrinsic_describe(cli->arena, intrinsic);
+        json_array_append_new(rows, json_pack("{ss ss ss ss ss ss}", "name", info.name, "types",
+                                              info.types, "modifiers", info.modifiers,
+                                              "architectures", info.architectures, "printed_as",
+                                              info.printed_as, "elsewhere", info.elsewhere));
+    }
+    return TUNE_OK;
+}
+
+typedef struct {
+    json_t *rows;
+    Arena *arena;
+    Database *db;
+} RecordListing;
+
+static tune_status add_record_row(void *context, const RecordKey *key, int64_t trials) {
+    const RecordListing *listing = context;
+    json_t *row = json_object();
+    json_array_append_new(listing->rows, row);
+    json_describe_key(row, key);
+    json_set_integer(row, "trials", trials);
+    Record best;
+    tune_status status = db_best(&best, listing->arena, listing->db, key, NULL);
+    if (status == TUNE_OK)
+        json_describe_record(row, key, tuner_public_record(listing->arena, &best));
+    return status == TUNE_ERR_NOT_FOUND ? TUNE_OK : status;
+}
+
+static tune_status list_records(json_t *rows, const Cli *cli) {
+    RecordListing listing = {rows, cli->arena};
+    tune_status status = db_open(&listing.db, cli->args.db, DB_READ);
+    if (status == TUNE_ERR_NOT_FOUND) {
+        print_notice(cli, "No records: %s.", error_message());
+        return TUNE_OK;
+    }
+    if (status == TUNE_OK)
+        status = db_each_key(listing.db, add_record_row, &listing);
+    db_close(listing.db);
+    return status;
+}
+
+enum { MOST_COLUMNS = 8 };
+
+static const struct {
+    const char *name;
+    tune_status (*list)(json_t *rows, const Cli *cli);
+    const char *columns[MOST_COLUMNS + 1];
+} subjects[] = {
+    {"workloads", list_workloads, {"name", "shape", "summary"}},
+    {"targets", list_targets, {"name", "arch", "gpu", "sms", "shared_bytes", "tflops", "gb_per_s"}},
+    {"primitives", list_primitives, {"usage", "meaning"}},
+    {"postprocs", list_postprocs, {"name", "meaning"}},
+    {"intrinsics", list_intrinsics, {"name", "types", "modifiers", "architectures"}},
+    {"records",
+     list_records,
+     {"workload", "shape", "target", "trials", "time_us", "source", "checked_on"}},
+};
+
+static const char *cell_text(Arena *arena, json_t *value) {
+    if (json_is_integer(value))
+        return arena_printf(arena, "%lld", (long long)json_integer_value(value));
+    if (json_is_real(value))
+        return arena_printf(arena, "%.1f", json_real_value(value));
+    if (!json_is_object(value))
+        return json_is_string(value) ? json_string_value(value) : "-";
+    const char *text = "", *name;
+    json_t *member;
+    json_object_foreach(value, name, member) text =
+        arena_printf(arena, "%s%s%s=%s", text, *text ? "," : "", name, cell_text(arena, member));
+    return text;
+}
+
+// A NULL row is the heading.
+static const char *row_text(Arena *arena, const json_t *row, const char *const *columns,
+                            const int *widths) {
+    const char *text = "";
+    for (int i = 0; columns[i]; i++)
+        text = arena_printf(arena, "%s%-*s", text, columns[i + 1] ? widths[i] + 2 : 0,
+                            row ? cell_text(arena, json_object_get(row, columns[i])) : columns[i]);
+    return text;
+}
+
+static void print_table(Arena *arena, const json_t *rows, const char *const *columns) {
+    int widths[MOST_COLUMNS] = {0};
+    for (int i = 0; columns[i]; i++) {
+        widths[i] = (int)strlen(columns[i]);
+        for (size_t row = 0; row < json_array_size(rows); row++) {
+            const char *cell =
+                cell_text(arena, json_object_get(json_array_get(rows, row), columns[i]));
+            widths[i] = (int)max_i64(widths[i], (int64_t)strlen(cell));
+        }
+    }
+    print_heading("%s", row_text(arena, NULL, columns, widths));
+    for (size_t row = 0; row < json_array_size(rows); row++)
+        puts(row_text(arena, json_array_get(rows, row), columns, widths));
+}
+
+tune_status command_list(Cli *cli) {
+    const char *names[COUNT_OF(subjects) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        names[i] = subjects[i].name;
+    int chosen;
+    TRY(args_choose(&chosen, "list", cli->args.operand, names));
+    json_t *rows = json_array();
+    tune_status status = subjects[chosen].list(rows, cli);
+    if (status == TUNE_OK && cli->json)
+        json_object_set(cli->json, names[chosen], rows);
+    else if (status == TUNE_OK && json_array_size(rows))
+        print_table(cli->arena, rows, subjects[chosen].columns);
+    json_decref(rows);
+    return status;
+}

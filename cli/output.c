@@ -1,0 +1,235 @@
+#include "cli/output.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void print_notice(const Cli *cli, const char *format, ...) {
+    if (cli->args.given[OPTION_QUIET])
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(stderr, "%s\n", arena_vprintf(cli->arena, format, arguments));
+    va_end(arguments);
+}
+
+bool is_terminal(int descriptor) {
+    const char *terminal = getenv("TERM");
+    return isatty(descriptor) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void print_heading(const char *format, ...) {
+    bool bold = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR");
+    fputs(bold ? "\033[1m" : "", stdout);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    puts(bold ? "\033[0m" : "");
+}
+
+void print_field(const char *label, const char *format, ...) {
+    printf("  %-10s", label);
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+}
+
+void print_lines(const char *label, const char *text) {
+    while (*text) {
+        int length = (int)strcspn(text, "\n");
+        if (label)
+            print_field(label, "%.*s", length, text);
+        else
+            printf("  %.*s\n", length, text);
+        text += length + (text[length] == '\n');
+    }
+}
+
+void print_problem(const Cli *cli) {
+    const RecordKey *key = &cli->problem->key;
+    print_heading("%s  %s  %s", key->workload, key->shape, key->target);
+}
+
+// Against whichever of the GPU's two limits is the nearer.
+static void print_rate(const Cli *cli, const tune_record *record) {
+    const Target *target = &cli->problem->target;
+    double flops_per_s = cli->problem->key.flops / record->time_us * 1e6;
+    double bytes_per_s = cli->problem->key.bytes / record->time_us * 1e6;
+    double of_flops = flops_per_s / target->tensor_flops,
+           of_bytes = bytes_per_s / target->memory_bytes_per_s;
+    const char *mark = record->measured ? "" : " (estimated)";
+    if (of_flops > of_bytes)
+        print_field("rate", "%.1f TFLOP/s%s, %.0f%% of the %s's 16-bit tensor peak",
+                    flops_per_s / 1e12, mark, 100 * of_flops, target->gpu);
+    else
+        print_field("rate", "%.1f GB/s%s, %.0f%% of the %s's peak memory bandwidth",
+                    bytes_per_s / 1e9, mark, 100 * of_bytes, target->gpu);
+}
+
+void print_record(const Cli *cli, const tune_record *record) {
+    const char *time = format_time(cli->arena, record->time_us);
+    if (record->measured)
+        print_field("time", "%s, measured on %s (%s)", time, record->device,
+                    record->timing ? record->timing : "mode unknown");
+    else
+        print_field("time", "%s, estimated by a model and not measured", time);
+    print_rate(cli, record);
+    print_field("kernel", "%lld registers, %s of shared memory, checked on the %s",
+                (long long)record->registers,
+                format_bytes(cli->arena, (double)record->shared_bytes),
+                strcmp(record->checked_on, "gpu") == 0 ? "GPU" : record->checked_on);
+}
+
+static double conflict_ratio(EmulatorWavefronts wavefronts) {
+    return wavefronts.needed ? (double)wavefronts.extra / (double)wavefronts.needed : 0;
+}
+
+void print_counters(const Cli *cli, const EmulatorCounters *counters) {
+    print_field("executed", "%llu warp instructions, %llu of them matrix instructions",
+                (unsigned long long)counters->instructions,
+                (unsigned long long)counters->matrix_instructions);
+    print_field("memory", "%s read, %s written",
+                format_bytes(cli->arena, (double)counters->global_bytes_read),
+                format_bytes(cli->arena, (double)counters->global_bytes_written));
+    print_field("conflicts", "%.3g extra wavefronts per needed one, %.3g in the main loop",
+                conflict_ratio(counters->shared), conflict_ratio(counters->main_loop_shared));
+}
+
+const char *format_time(Arena *arena, double time_us) {
+    if (time_us >= 1e6)
+        return arena_printf(arena, "%.3f s", time_us / 1e6);
+    if (time_us >= 1e3)
+        return arena_printf(arena, "%.3f ms", time_us / 1e3);
+    return arena_printf(arena, "%.*f us", time_us < 100 ? 2 : 1, time_us);
+}
+
+const char *format_seconds(Arena *arena, double seconds) {
+    long long whole = (long long)seconds;
+    if (whole >= 3600)
+        return arena_printf(arena, "%lld h %02lld min", whole / 3600, whole % 3600 / 60);
+    if (whole >= 60)
+        return arena_printf(arena, "%lld min %02lld s", whole / 60, whole % 60);
+    return arena_printf(arena, "%.*f s", seconds < 10, seconds);
+}
+
+const char *format_bytes(Arena *arena, double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    return arena_printf(arena, "%.*f %s", unit > 0, bytes, units[unit]);
+}
+
+static void append_shell_word(Text *text, const char *word) {
+    static const char safe[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=,./:@";
+    const char *quote = word[strspn(word, safe)] ? "'" : "";
+    text_append(text, quote);
+    for (; *word; word++)
+        text_append(text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    text_append(text, quote);
+}
+
+const char *format_command(const Cli *cli, const char *command, const char *more) {
+    static const struct {
+        Option option;
+        const char *spelling;
+    } repeated[] = {{OPTION_WORKLOAD, " --workload "},
+                    {OPTION_SHAPE, " --shape "},
+                    {OPTION_TARGET, " --target "},
+                    {OPTION_DB, " --db "}};
+    Text text = {.arena = cli->arena};
+    append_shell_word(&text, cli->args.program);
+    text_printf(&text, "%s%s", *command ? " " : "", command);
+    for (size_t i = 0; i < COUNT_OF(repeated); i++) {
+        if (cli->args.given[repeated[i].option]) {
+            text_append(&text, repeated[i].spelling);
+            append_shell_word(&text, cli->args.given[repeated[i].option]);
+        }
+    }
+    text_append(&text, more);
+    return text_string(&text);
+}
+
+json_t *json_text(const char *text) {
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    Arena *arena = arena_new();
+    char *ascii = arena_strdup(arena, text);
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    value = json_string(ascii);
+    arena_free(arena);
+    return value;
+}
+
+void json_set_text(json_t *object, const char *name, const char *text) {
+    json_object_set_new(object, name, json_text(text));
+}
+
+void json_set_integer(json_t *object, const char *name, int64_t value) {
+    json_object_set_new(object, name, json_integer(value));
+}
+
+void json_set_real(json_t *object, const char *name, double value) {
+    json_object_set_new(object, name, json_real(value));
+}
+
+json_t *json_shape(const char *shape) {
+    json_t *sizes = json_object();
+    for (const char *equals; shape && (equals = strchr(shape, '='));) {
+        char *end;
+        json_object_setn_new(sizes, shape, (size_t)(equals - shape),
+                             json_integer(strtoll(equals + 1, &end, 10)));
+        shape = *end == ',' ? end + 1 : NULL;
+    }
+    return sizes;
+}
+
+void json_describe_key(json_t *object, const RecordKey *key) {
+    json_set_text(object, "workload", key->workload);
+    json_object_set_new(object, "shape", json_shape(key->shape));
+    json_set_text(object, "target", key->target);
+}
+
+void json_describe_record(json_t *object, const RecordKey *key, const tune_record *record) {
+    json_set_real(object, "time_us", record->time_us);
+    json_set_real(object, "tflops", key->flops / record->time_us / 1e6);
+    json_set_real(object, "gb_per_s", key->bytes / record->time_us / 1e3);
+    json_set_text(object, "source", record->measured ? SOURCE_MEASURED : SOURCE_ESTIMATED);
+    json_set_text(object, "checked_on", record->checked_on);
+    json_set_text(object, "device", record->device);
+    json_set_text(object, "timing", record->timing);
+    json_set_integer(object, "registers", record->registers);
+    json_set_integer(object, "shared_bytes", record->shared_bytes);
+    json_set_text(object, "schedule", record->schedule);
+}
+
+static json_t *json_accesses(const uint64_t *by_width) {
+    json_t *counts = json_object();
+    for (int i = 0; i < EMULATOR_WIDTHS; i++) {
+        char bytes[8];
+        snprintf(bytes, sizeof bytes, "%d", 1 << i);
+        json_set_integer(counts, bytes, (int64_t)by_width[i]);
+    }
+    return counts;
+}
+
+void json_describe_counters(json_t *object, const EmulatorCounters *counters) {
+    json_set_real(object, "bank_conflicts", conflict_ratio(counters->shared));
+    json_set_real(object, "main_loop_bank_conflicts", conflict_ratio(counters->main_loop_shared));
+    json_set_integer(object, "instructions", (int64_t)counters->instructions);
+    json_set_integer(object, "matrix_instructions", (int64_t)counters->matrix_instructions);
+    json_set_integer(object, "global_bytes_read", (int64_t)counters->global_bytes_read);
+    json_set_integer(object, "global_bytes_written", (int64_t)counters->global_bytes_written);
+    json_object_set_new(object, "global_reads", json_accesses(counters->global_reads));
+    json_object_set_new(object, "global_writes", json_accesses(counters->global_writes));
+}

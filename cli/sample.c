@@ -1,0 +1,71 @@
+// tune sample
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+// With its parents.
+static tune_status make_folder(Arena *arena, const char *path) {
+    for (size_t length = 0; path[length];) {
+        length += 1 + strcspn(path + length + 1, "/");
+        const char *part = arena_strndup(arena, path, length);
+        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+            return error_from_errno("cannot create the folder '%s'", part);
+    }
+    return TUNE_OK;
+}
+
+static tune_status write_next(Arena *scratch, const char *path, Strategy *strategy,
+                              ScheduleSpace *space) {
+    Candidate candidate;
+    TRY(strategy_next(&candidate, scratch, strategy));
+    const char *schedule;
+    TRY(space_follow(&schedule, &candidate.answers, scratch, space));
+    return file_write(path, (Bytes){schedule, strlen(schedule)});
+}
+
+static tune_status write_samples(int64_t *written, const Args *args, ScheduleSpace *space) {
+    Strategy *strategy;
+    TRY(strategy_new(&strategy, &(Space){space_draw, space_estimate, space},
+                     &(StrategyOptions){.name = "random", .seed = args->seed}));
+    Arena *scratch = arena_new();
+    tune_status status = TUNE_OK;
+    while (status == TUNE_OK && *written < args->count) {
+        arena_reset(scratch);
+        const char *path = arena_printf(scratch, "%s/%04lld.schedule", args->given[OPTION_OUT],
+                                        (long long)*written);
+        status = write_next(scratch, path, strategy, space);
+        *written += status == TUNE_OK;
+    }
+    arena_free(scratch);
+    strategy_free(strategy);
+    if (status == TUNE_ERR_NOT_FOUND)
+        return *written ? TUNE_OK : space_explain_emptiness(space);
+    return status;
+}
+
+tune_status command_sample(Cli *cli) {
+    const char *folder = cli->args.given[OPTION_OUT];
+    TRY(make_folder(cli->arena, folder));
+    ScheduleSpace space;
+    int64_t written = 0;
+    tune_status status =
+        space_open(&space, cli->problem->problem, &cli->problem->target, rules_apply);
+    if (status == TUNE_OK)
+        status = write_samples(&written, &cli->args, &space);
+    space_close(&space);
+    TRY(status);
+    if (written < cli->args.count)
+        print_notice(cli, "Stopped early: the space is exhausted after %lld schedules.",
+                     (long long)written);
+    if (cli->json) {
+        json_set_integer(cli->json, "count", written);
+        json_set_text(cli->json, "out", folder);
+    } else {
+        printf("Wrote %lld schedule%s to %s\n", (long long)written, written == 1 ? "" : "s",
+               folder);
+    }
+    return TUNE_OK;
+}

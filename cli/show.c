@@ -1,0 +1,50 @@
+// tune show
+#include "cli/kernel.h"
+#include "cli/output.h"
+#include "ir/print.h"
+
+#include <stdio.h>
+
+enum { AS_SCHEDULE, AS_IR, AS_CUDA, AS_PTX };
+static const char *const forms[] = {"schedule", "ir", "cuda", "ptx", NULL};
+
+static tune_status choose_form(int *out, const Args *args) {
+    const char *after = args->given[OPTION_AFTER];
+    *out = after ? AS_IR : AS_SCHEDULE;
+    if (args->given[OPTION_AS])
+        TRY(args_choose(out, "form", args->given[OPTION_AS], forms));
+    if (after && *out != AS_IR)
+        return error_set(TUNE_ERR_ARGUMENT, "--after goes with --as ir, not with --as %s",
+                         forms[*out]);
+    return TUNE_OK;
+}
+
+static tune_status render(const char **out, Cli *cli, ChosenKernel *kernel, int form) {
+    if (form == AS_SCHEDULE) {
+        Schedule *sched = sched_new(cli->arena, cli->problem->problem);
+        TRY(sched_parse(sched, kernel->schedule, kernel->origin));
+        *out = sched_text(sched);
+        return TUNE_OK;
+    }
+    TRY(kernel_lower(kernel, cli, cli->args.given[OPTION_AFTER]));
+    if (form == AS_PTX)
+        TRY(kernel_compile(kernel, cli));
+    *out = form == AS_IR     ? ir_print_program(cli->arena, &kernel->program)
+           : form == AS_CUDA ? kernel_source(kernel, cli)
+                             : kernel->image.ptx;
+    return TUNE_OK;
+}
+
+tune_status command_show(Cli *cli) {
+    int form;
+    TRY(choose_form(&form, &cli->args));
+    ChosenKernel kernel;
+    TRY(kernel_choose(&kernel, cli));
+    const char *text;
+    TRY(render(&text, cli, &kernel, form));
+    if (cli->json)
+        json_set_text(cli->json, forms[form], text);
+    else
+        fputs(text, stdout);
+    return TUNE_OK;
+}
