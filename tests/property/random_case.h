@@ -1,0 +1,23 @@
+// Random problems, and random schedules for them.
+#ifndef TUNE_TESTS_PROPERTY_RANDOM_CASE_H
+#define TUNE_TESTS_PROPERTY_RANDOM_CASE_H
+
+#include "base/rng.h"
+#include "schedule/schedule.h"
+#include "target/target.h"
+
+#define PICK(rng, T, ...)                                                                          \
+    (((T[]){__VA_ARGS__})[rng_below(rng, (int64_t)COUNT_OF(((T[]){__VA_ARGS__})))])
+
+static inline bool one_in(Rng *rng, int64_t n) {
+    return rng_below(rng, n) == 0;
+}
+
+/// The text of a workload, mostly products, with random sizes, types, layouts and pitches.
+const char *random_workload(Arena *arena, Rng *rng);
+
+/// Applies either the rules with random answers or primitives with no plan at all, and then a few
+/// more primitives. Many of the results are rejected later.
+void random_schedule(Schedule *sched, const Target *target, Rng *rng);
+
+#endif

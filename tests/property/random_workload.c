@@ -1,0 +1,86 @@
+#include "base/text.h"
+#include "tests/property/random_case.h"
+
+// Sizes that divide nothing, sizes that keep rows aligned, and sizes of whole tiles.
+static int random_size(Rng *rng, bool aligned) {
+    if (aligned)
+        return one_in(rng, 2) ? PICK(rng, int, 16, 32, 64, 128, 256)
+                              : 8 * (1 + (int)rng_below(rng, 36));
+    return one_in(rng, 4) ? PICK(rng, int, 1, 1, 2, 3, 8) : 1 + (int)rng_below(rng, 150);
+}
+
+static void declare(Text *text, Rng *rng, const char *name, const char *batch, const char *rows,
+                    const char *columns, const char *type) {
+    text_printf(text, "input %s[%s%s, %s]", name, batch, rows, columns);
+    if (one_in(rng, 6))
+        text_printf(text, " pitch (%s + 7) / 8 * 8 + %d", columns, PICK(rng, int, 0, 0, 1, 8));
+    text_printf(text, ": %s\n", type);
+}
+
+// Declares a matrix in either layout, and returns its element at (outer, k).
+static const char *operand(Text *text, Rng *rng, const char *name, bool batched, const char *size,
+                           const char *outer, const char *type) {
+    bool k_major = one_in(rng, 2);
+    declare(text, rng, name, batched ? "L, " : "", k_major ? size : "K", k_major ? "K" : size,
+            type);
+    return arena_printf(text->arena, "f32(%s[%s%s, %s])", name, batched ? "b, " : "",
+                        k_major ? outer : "k", k_major ? "k" : outer);
+}
+
+static void product(Text *text, Rng *rng) {
+    const char *type =
+        PICK(rng, const char *, "bf16", "bf16", "bf16", "bf16", "f16", "f16", "f32", "e4m3");
+    bool batched = one_in(rng, 6);
+    const char *axes = batched ? "b < L, " : "", *at = batched ? "[b, i, j]" : "[i, j]";
+    const char *a = operand(text, rng, "A", batched, "M", "i", type);
+    const char *b = operand(text, rng, "B", batched && one_in(rng, 2), "N", "j", type);
+    if (one_in(rng, 8) && type[1] != '4') {
+        text_printf(text,
+                    "input Q[N, (K + 7) / 8]: u32\nlet W[j < N, k < K] = "
+                    "%s(Q[j, k / 8] >> (k %% 8 * 4) & 15) - 7\n",
+                    type);
+        text_printf(text, "let other[%si < M, j < N] = sum(k < K, %s * f32(W[j, k]))\n", axes, a);
+    } else if (one_in(rng, 8)) {
+        const char *second = operand(text, rng, "D", false, "N", "j", type);
+        text_printf(text, "let other[%si < M, j < N] = sum(k < K, %s * %s)\n", axes, a, second);
+    } else {
+        text_printf(text, "let other[%si < M, j < N] = f32(%s)\n", axes,
+                    one_in(rng, 3) ? "(i + 2 * j) % 5" : "0");
+    }
+    text_printf(text, "let acc[%si < M, j < N] = sum(k < K, %s * %s)\n", axes, a, b);
+    text_printf(text, "output C[%s%s] = %s(acc%s - other%s)\n", axes,
+                one_in(rng, 6) ? "j < N, i < M" : "i < M, j < N", one_in(rng, 5) ? "f32" : "bf16",
+                at, at);
+}
+
+static void rows(Text *text, Rng *rng) {
+    const char *x =
+        operand(text, rng, "X", false, "M", "i", PICK(rng, const char *, "bf16", "f16", "f32"));
+    text_printf(text, "let top[i < M] = %s_over(k < K, %s)\n",
+                PICK(rng, const char *, "max", "min"), x);
+    text_printf(text, "let total[i < M] = sum(k < K, %s - top[i])\n", x);
+    text_printf(text,
+                one_in(rng, 3) ? "output Y[i < M] = total[i]\n"
+                               : "output Y[i < M, k < K] = %s + total[i]\n",
+                x);
+}
+
+static void stencil(Text *text, Rng *rng) {
+    declare(text, rng, "X", "", "M", "N", "bf16");
+    text_append(text, "let P[i < M + 2, j < N + 2] = select(i > 0 && i <= M && j > 0 && j <= N, "
+                      "f32(X[i - 1, j - 1]), 0)\n"
+                      "let S[i < M, j < N] = sum(r < 3, s < 3, P[i + r, j + s])\n");
+    text_append(text, one_in(rng, 2) ? "output Y[i < M, j < N] = bf16(S[i, j])\n"
+                                     : "output Y[j < N, i < M] = S[M - 1 - i, j] + P[i, j / 2]\n");
+}
+
+const char *random_workload(Arena *arena, Rng *rng) {
+    Text text = {.arena = arena};
+    bool aligned = !one_in(rng, 3);
+    int m = random_size(rng, aligned && one_in(rng, 2)), n = random_size(rng, aligned);
+    int k = one_in(rng, 10) ? 512 + random_size(rng, aligned) : random_size(rng, aligned);
+    text_printf(&text, "size L = %d, M = %d, N = %d, K = %d\n", 1 + (int)rng_below(rng, 3), m, n,
+                k);
+    (one_in(rng, 10) ? rows : one_in(rng, 12) ? stencil : product)(&text, rng);
+    return text_string(&text);
+}

@@ -1,0 +1,83 @@
+// Whatever the primitives and the postprocessors accept must compile, run cleanly on the emulator
+// and agree with the reference.
+//
+// TUNE_PROPERTY_CASES and TUNE_PROPERTY_SEED give a longer or another run, and
+// TUNE_PROPERTY_TARGET keeps to one target. Case n of a run is the first case of seed + n.
+#include "postproc/postproc.h"
+#include "tests/harness/harness.h"
+#include "tests/property/random_case.h"
+#include "workload/workload.h"
+
+#include <stdio.h>
+
+enum { DEFAULT_CASES = 40, ATTEMPTS_PER_WORKLOAD = 20 };
+
+static long from_environment(const char *name, long otherwise) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+// Large arrays in registers take the compiler long, and test nothing more.
+static bool is_quick(const Program *program) {
+    for (int i = 0; i < program->kernels.count; i++)
+        if (program->kernels.items[i].array_registers > 160 &&
+            !program->kernels.items[i].bound_extents[BIND_LANE])
+            return false;
+    return true;
+}
+
+static const char *draw_schedule(Arena *arena, const char *text, const Target *target, Rng *rng) {
+    const Workload *workload;
+    const Problem *problem;
+    Pipeline pipeline;
+    if (workload_parse(&workload, arena, "random", "random", (Bytes){text, strlen(text)}) !=
+            TUNE_OK ||
+        workload_bind(&problem, arena, workload, NULL) != TUNE_OK)
+        FAIL("%s in\n%s", error_message(), text);
+    assert_ok(postproc_bind(&pipeline, target, NULL));
+    for (int attempt = 0; attempt < ATTEMPTS_PER_WORKLOAD; attempt++) {
+        Schedule *sched = sched_new(arena, problem);
+        random_schedule(sched, target, rng);
+        Program program;
+        const char *rejected_by;
+        if (sched_build(&program, sched) == TUNE_OK &&
+            postproc_run(&pipeline, &program, &rejected_by) == TUNE_OK && is_quick(&program))
+            return sched_text(sched);
+    }
+    return NULL;
+}
+
+static bool run_case(Arena *arena, long seed) {
+    static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a"};
+    const char *only = getenv("TUNE_PROPERTY_TARGET");
+    Experiment experiment = {.target = only ? only : targets[seed % (long)COUNT_OF(targets)],
+                             .check = {.seed = (uint64_t)seed}};
+    Target target;
+    assert_ok(target_find(&target, experiment.target));
+    Rng rng = {hash_mix(0, (uint64_t)seed)};
+    while (!experiment.schedule) {
+        experiment.workload = random_workload(arena, &rng);
+        experiment.schedule = draw_schedule(arena, experiment.workload, &target, &rng);
+    }
+    Outcome outcome;
+    if (harness_check(&outcome, arena, &experiment) == TUNE_OK)
+        return true;
+    fprintf(stderr, "seed %ld on %s: %s\n%s\n%s\n", seed, experiment.target, error_message(),
+            experiment.workload, experiment.schedule);
+    return false;
+}
+
+static void test_every_valid_schedule_is_right(void **state) {
+    long first = from_environment("TUNE_PROPERTY_SEED", 0), failures = 0;
+    long count = from_environment("TUNE_PROPERTY_CASES", DEFAULT_CASES);
+    for (long seed = first; seed < first + count; seed++) {
+        failures += !run_case(*state, seed);
+        arena_reset(*state);
+    }
+    assert_int_equal(failures, 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {ARENA_TEST(test_every_valid_schedule_is_right)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
