@@ -12,6 +12,7 @@ enum {
     FEWEST_SAMPLES = 2,
     MOST_SAMPLES = 12,
     EDGE_PROBES = 512,
+    NEARBY_ITEMS = 256,
 };
 
 // The choices for one kernel. Cluster c does the items c, c + clusters, ...
@@ -54,9 +55,7 @@ static void add_region(Chooser *chooser, Region region) {
 }
 
 static void add_regions(Chooser *chooser, int64_t item) {
-    const Launch *launch = &chooser->kernel->launch;
-    for (int i = 0; i < launch->tensor_count; i++) {
-        int tensor = launch->tensors[i];
+    for (int tensor = 0; tensor < chooser->executable->tensor_count; tensor++) {
         Footprint touched;
         for (int writes = 0; writes < 2; writes++)
             if (chooser->executable->tensors[tensor].role != ROLE_SCALAR &&
@@ -124,34 +123,58 @@ static void choose_samples(Chooser *chooser, int output) {
     }
 }
 
-// Items write disjoint elements, so the search ends once dense boxes add up to the whole need. It
-// goes outward from where a kernel that walks its tensor in order would have them.
-static void choose_feeders(Chooser *chooser, Region need) {
-    const Layout *layout = &chooser->executable->tensors[need.tensor];
-    double position = (double)layout_offset(layout, need.box.lo) / (double)layout_elements(layout);
-    int64_t start = (int64_t)(position * (double)chooser->items);
-    int64_t missing = box_volume(&need.box, layout->rank);
-    for (int64_t step = 0; step < chooser->items && missing > 0; step++) {
-        int64_t item = floor_mod(start + (step % 2 ? -step / 2 - 1 : step / 2), chooser->items);
-        Footprint written;
-        if (!find_footprint(&written, chooser, item, need.tensor, true))
-            continue;
-        int64_t shared = overlap(&written.box, &need.box, layout->rank);
+// What a later kernel reads of a tensor that this one writes. Items write disjoint elements, so a
+// need is met once dense boxes add up to its volume.
+typedef struct {
+    Box box;
+    int64_t missing;
+} Need;
+
+static void offer_item(Chooser *chooser, int64_t item, int tensor, Need *needs, int count) {
+    Footprint written;
+    if (!find_footprint(&written, chooser, item, tensor, true))
+        return;
+    for (Need *need = needs; need < needs + count; need++) {
+        int64_t shared =
+            overlap(&written.box, &need->box, chooser->executable->tensors[tensor].rank);
         if (shared)
             choose_item(chooser, item);
-        missing -= written.dense ? shared : 0;
+        need->missing -= written.dense ? shared : 0;
     }
 }
 
+// Searches outward from where a kernel that walks its tensor in order would write the need.
+static bool feed_from_nearby(Chooser *chooser, int tensor, Need need) {
+    const Layout *layout = &chooser->executable->tensors[tensor];
+    double position = (double)layout_offset(layout, need.box.lo) / (double)layout_elements(layout);
+    int64_t start = (int64_t)(position * (double)chooser->items);
+    int64_t steps = min_i64(chooser->items, NEARBY_ITEMS);
+    for (int64_t step = 0; step < steps && need.missing > 0; step++) {
+        int64_t item = floor_mod(start + (step % 2 ? -step / 2 - 1 : step / 2), chooser->items);
+        offer_item(chooser, item, tensor, &need, 1);
+    }
+    return need.missing <= 0 || steps == chooser->items;
+}
+
+static void choose_feeders(Chooser *chooser, int tensor, int later_regions) {
+    int rank = chooser->executable->tensors[tensor].rank;
+    VEC(Need) scattered = {0};
+    for (int i = 0; i < later_regions; i++) {
+        Region region = chooser->plan->regions.items[i];
+        Need need = {region.box, box_volume(&region.box, rank)};
+        if (region.tensor == tensor && !region.written && !feed_from_nearby(chooser, tensor, need))
+            VEC_PUSH(chooser->arena, &scattered, need);
+    }
+    for (int64_t item = 0; scattered.count && item < chooser->items; item++)
+        offer_item(chooser, item, tensor, scattered.items, scattered.count);
+}
+
 static void choose_clusters(Chooser *chooser) {
-    const CheckPlan *plan = chooser->plan;
-    int later_regions = plan->regions.count;
+    int later_regions = chooser->plan->regions.count;
     for (int tensor = 0; tensor < chooser->executable->tensor_count; tensor++) {
         if (!writes_tensor(chooser, tensor))
             continue;
-        for (int i = 0; i < later_regions; i++)
-            if (plan->regions.items[i].tensor == tensor && !plan->regions.items[i].written)
-                choose_feeders(chooser, plan->regions.items[i]);
+        choose_feeders(chooser, tensor, later_regions);
         if (chooser->executable->tensors[tensor].role == ROLE_OUTPUT)
             choose_samples(chooser, tensor);
     }

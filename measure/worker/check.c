@@ -1,11 +1,20 @@
 #include "measure/worker/check.h"
 
 #include "ir/number.h"
+#include "measure/work.h"
 #include "measure/worker/host_check.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+// Beyond this, the reference would take longer than all the rest of a trial on a GPU.
+enum { MOST_HOST_WORK = 1000000 };
+
+// A rehearsal is there to try the device's way on problems small enough to emulate.
+static bool checks_on_device(const Device *device, const Problem *problem) {
+    return device->acts_as_gpu && (device->info.emulated || problem_work(problem) > MOST_HOST_WORK);
+}
 
 static void reset_emulator(const Device *device, uint64_t seed) {
     const EmulatorControl *emulator = device->driver.emulator;
@@ -75,9 +84,7 @@ tune_status check_executable(CheckReport *out, Baseline *baseline, DeviceArena *
                              const CheckPlan *plan) {
     const Problem *problem = executable->problem;
     uint64_t seed = plan->settings.seed;
-    // A rehearsal is there to try the GPU's way, on problems small enough to emulate.
-    const Device *device = scratch->device;
-    if (device->acts_as_gpu && (device->info.emulated || !problem_is_small(problem)))
+    if (checks_on_device(scratch->device, problem))
         TRY(baseline_prepare(baseline, scratch, problem, plain));
     else
         baseline = NULL;

@@ -7,11 +7,7 @@
 #include <string.h>
 
 // In terms of the reference, which takes 20 to 80 ns for one.
-enum { SMALL_WORK = 40000000, SAMPLE_WORK = 10000000 };
-
-bool problem_is_small(const Problem *problem) {
-    return problem_work(problem) <= SMALL_WORK;
-}
+enum { WHOLE_WORK = 40000000, SAMPLE_WORK = 10000000 };
 
 // A contiguous piece of a region. A row that reaches the tensor's edge includes its padding.
 typedef struct {
@@ -144,7 +140,7 @@ static bool is_result(const Judge *judge, const Region *region) {
 
 static tune_status judge_results(Judge *judge) {
     const CheckPlan *plan = judge->plan;
-    bool all = problem_is_small(judge->executable->problem);
+    bool all = problem_work(judge->executable->problem) <= WHOLE_WORK;
     int64_t results = 0;
     for (int i = 0; i < plan->regions.count; i++)
         results += is_result(judge, &plan->regions.items[i]);

@@ -5,9 +5,6 @@
 
 #include "measure/worker/judge.h"
 
-/// Whether the reference can compute every output in a moment.
-bool problem_is_small(const Problem *problem);
-
 /// The judge's arguments are allocated, and its scalars set.
 tune_status host_check(Judge *judge, const Launcher *launcher);
 

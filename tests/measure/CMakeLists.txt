@@ -1,5 +1,4 @@
-tune_add_tests(USES tune_measure)
-add_dependencies(measure_fixtures tune-worker)
+tune_add_tests(USES tune_harness)
 
 # NVIDIA's wheels of NVRTC come without this header.
 if(EXISTS ${TUNE_CUDA_ROOT}/include/cublasLt.h)
