@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void line(Printer *printer, const char *format, ...) PRINTF_LIKE(2);
 
@@ -170,7 +171,7 @@ const char *codegen_cuda(Arena *arena, const Program *program, const Target *tar
     for (int i = 0; i < program->kernels.count; i++) {
         Printer nameless = {arena, &prelude, program, &program->kernels.items[i], {arena}, {arena}};
         Printer printer = nameless;
-        printer.names.skeleton = print_kernel(&nameless);
+        printer.names.skeleton = print_kernel(&nameless) + strlen("extern \"C\"");
         const Launch *launch = &printer.kernel->launch;
         text_printf(&kernels,
                     "%s// Launch %" PRId64 " x %" PRId64 " x %" PRId64 " blocks of %" PRId64

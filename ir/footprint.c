@@ -8,6 +8,8 @@ typedef struct {
     Range range;
 } Known;
 
+typedef VEC(Known) KnownList;
+
 typedef struct {
     Footprint footprint;
     int accesses;
@@ -19,7 +21,7 @@ typedef struct {
     int tensor_count;
     bool writes;
     Range position[BIND_COUNT]; // Of the work items, in the grid.
-    VEC(Known) known;
+    KnownList known;
     Touched *touched; // For each tensor.
 } Tracer;
 
@@ -80,13 +82,29 @@ static void trace_operands(Tracer *tracer, const Stmt *stmt, const Expr *guard) 
     }
 }
 
+// Drops the last iterations of each loop, as far as the condition fails in all of them. Beyond the
+// tail of a fused loop the indices wrap around, and the box would be the whole tensor.
+static void trim_loops(Tracer *tracer, const Expr *condition) {
+    for (int i = 0; i < tracer->known.count; i++) {
+        Range *range = &tracer->known.items[i].range, whole = *range;
+        if (whole.lo == whole.hi || !ir_uses(condition, tracer->known.items[i].var))
+            continue;
+        int64_t kept = whole.lo, dropped = whole.hi + 1;
+        while (kept + 1 < dropped) {
+            range->lo = dropped > whole.hi ? whole.hi : kept + (dropped - kept) / 2;
+            *(range_of(tracer, condition).hi == 0 ? &dropped : &kept) = range->lo;
+        }
+        *range = (Range){whole.lo, kept};
+    }
+}
+
 static void trace(Tracer *tracer, const Stmt *stmt, const Expr *guard) {
     if (stmt->kind == STMT_LET) {
         Known known = {stmt->var, range_of(tracer, stmt->args[0])};
         VEC_PUSH(tracer->arena, &tracer->known, known);
         return;
     }
-    int outer_count = tracer->known.count;
+    KnownList outer = tracer->known;
     if (stmt->kind == STMT_FOR) {
         Binding binding = stmt->loop.binding;
         Range range = {0, stmt->var->hi};
@@ -97,11 +115,14 @@ static void trace(Tracer *tracer, const Stmt *stmt, const Expr *guard) {
         guard = ir_and(tracer->arena, guard, stmt->args[0]);
         if (range_of(tracer, guard).hi == 0)
             return;
+        tracer->known.items =
+            arena_copy(tracer->arena, outer.items, sizeof(Known) * (size_t)outer.capacity);
+        trim_loops(tracer, stmt->args[0]);
     }
     trace_operands(tracer, stmt, guard);
     for (int i = 0; i < stmt->child_count; i++)
         trace(tracer, stmt->children[i], guard);
-    tracer->known.count = outer_count;
+    tracer->known = outer;
 }
 
 static int64_t items_along(const Kernel *kernel, Binding binding) {
