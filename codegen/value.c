@@ -177,8 +177,7 @@ static const char *print_bitcast(Prelude *prelude, const Expr *expr, const char 
                    "    union {\n        From from;\n        To to;\n    } both = {from};\n"
                    "    return both.to;\n}");
     const char *from = codegen_type(prelude, source->type, source->lanes);
-    // The outer parentheses keep the comma out of any macro that this is an operand of.
-    return arena_printf(prelude->text.arena, "(bit_cast<%s, %s>(%s))",
+    return arena_printf(prelude->text.arena, "bit_cast<%s, %s>(%s)",
                         codegen_type(prelude, expr->type, expr->lanes), from, operand);
 }
 

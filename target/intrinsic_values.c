@@ -50,21 +50,29 @@ double value_of_fma(const double *operands, Type result, unsigned modifiers) {
     return rounded_fma(operands[0], operands[1], operands[2], result, modifiers);
 }
 
+double value_of_larger(double a, double b) {
+    return a == b ? (signbit(a) ? b : a) : fmax(a, b);
+}
+
+double value_of_smaller(double a, double b) {
+    return -value_of_larger(-a, -b);
+}
+
 double value_of_max(const double *operands, Type result, unsigned modifiers) {
     (void)result;
     if (modifiers & MODIFIER_NAN && isunordered(operands[0], operands[1]))
         return NAN;
-    return flush_if_asked(fmax(operands[0], operands[1]), modifiers);
+    return flush_if_asked(value_of_larger(operands[0], operands[1]), modifiers);
 }
 
 double value_of_max3(const double *operands, Type result, unsigned modifiers) {
     (void)result, (void)modifiers;
-    return fmax(fmax(operands[0], operands[1]), operands[2]);
+    return value_of_larger(value_of_larger(operands[0], operands[1]), operands[2]);
 }
 
 double value_of_min3(const double *operands, Type result, unsigned modifiers) {
     (void)result, (void)modifiers;
-    return fmin(fmin(operands[0], operands[1]), operands[2]);
+    return value_of_smaller(value_of_smaller(operands[0], operands[1]), operands[2]);
 }
 
 double value_of_fns(const double *operands, Type result, unsigned modifiers) {

@@ -10,6 +10,10 @@ IntrinsicValue value_of_add, value_of_sub, value_of_mul, value_of_fma;
 IntrinsicValue value_of_max, value_of_max3, value_of_min3;
 IntrinsicValue value_of_fns, value_of_ffs;
 
+/// As fmax and fmin, and as on the device, +0 is larger than -0.
+double value_of_larger(double a, double b);
+double value_of_smaller(double a, double b);
+
 double value_of_rsqrt(double x);
 double value_of_ex2_ftz(double x);
 double value_of_rcp_ftz(double x);

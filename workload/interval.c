@@ -1,6 +1,7 @@
 #include "workload/interval.h"
 
 #include "ir/number.h"
+#include "target/intrinsic_values.h"
 #include "target/intrinsics.h"
 
 #include <string.h>
@@ -10,12 +11,18 @@ static const Interval ANYTHING = {-INFINITY, INFINITY}, EITHER_TRUTH = {0, 1};
 // Integer operands with no more combinations than this are tried one by one.
 enum { FEW_CASES = 256 };
 
+static uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 static bool is_nan(Interval a) {
     return isnan(a.lo);
 }
 
 static bool is_point(Interval a) {
-    return a.lo == a.hi;
+    return bits_of(a.lo) == bits_of(a.hi) && !is_nan(a); // From -0 to +0 is two values.
 }
 
 static Interval any_value_of(Type type) {
@@ -27,7 +34,7 @@ static Interval any_value_of(Type type) {
 Interval interval_hull(Interval a, Interval b) {
     if (is_nan(a) != is_nan(b))
         return ANYTHING;
-    return (Interval){b.lo < a.lo ? b.lo : a.lo, b.hi > a.hi ? b.hi : a.hi};
+    return (Interval){value_of_smaller(a.lo, b.lo), value_of_larger(a.hi, b.hi)};
 }
 
 static Interval rounded(Type type, Interval a, Rounding rounding) {
@@ -45,7 +52,7 @@ static Interval perhaps_rounded(Type type, Interval exact) {
 
 Interval interval_cast(Type from, Type to, Interval a) {
     if (to == TYPE_BOOL)
-        return a.lo > 0 || a.hi < 0 || is_nan(a) ? interval_point(1) : (Interval){0, !is_point(a)};
+        return a.lo > 0 || a.hi < 0 || is_nan(a) ? interval_point(1) : (Interval){0, a.lo != a.hi};
     if (type_is_float(from) || type_is_float(to))
         return rounded(to, a, type_is_float(to) ? ROUND_NEAREST : ROUND_TO_ZERO);
     Interval wrapped = {(double)number_wrap(to, (int64_t)a.lo),
@@ -122,16 +129,18 @@ static Interval compared(ExprKind kind, Interval a, Interval b) {
         return (Interval){a.hi < b.lo, a.lo < b.hi};
     if (kind == EXPR_LE)
         return (Interval){a.hi <= b.lo, a.lo <= b.hi};
-    bool surely = is_point(a) && is_point(b) && a.lo == b.lo,
-         perhaps = a.lo <= b.hi && b.lo <= a.hi;
+    bool surely = a.lo == b.hi && a.hi == b.lo, perhaps = a.lo <= b.hi && b.lo <= a.hi;
     return kind == EXPR_EQ ? (Interval){surely, perhaps} : (Interval){!perhaps, !surely};
 }
 
 // The doubles on either side of the true result.
 static Interval enclose(ExprKind kind, double x, double y) {
     double result = kind == EXPR_MUL ? x * y : x + y, error;
-    if (!isfinite(result))
+    if (!isfinite(x) || !isfinite(y))
         return interval_point(result);
+    if (kind == EXPR_MUL && x != 0 && y != 0 && fabs(result) < 0x1p-960) // The error underflows.
+        return (Interval){nextafter(result, signbit(result) ? -INFINITY : 0),
+                          nextafter(result, signbit(result) ? -0.0 : INFINITY)};
     if (kind == EXPR_MUL) {
         error = fma(x, y, -result);
     } else { // Knuth's two-sum.
@@ -168,20 +177,14 @@ Interval interval_binary(ExprKind kind, Type type, Interval a, Interval b) {
     if (kind >= EXPR_LT && kind <= EXPR_NE)
         return compared(kind, a, b);
     if (kind == EXPR_MIN)
-        return (Interval){fmin(a.lo, b.lo), fmin(a.hi, b.hi)};
+        return (Interval){value_of_smaller(a.lo, b.lo), value_of_smaller(a.hi, b.hi)};
     if (kind == EXPR_MAX)
-        return (Interval){fmax(a.lo, b.lo), fmax(a.hi, b.hi)};
+        return (Interval){value_of_larger(a.lo, b.lo), value_of_larger(a.hi, b.hi)};
     if (!type_is_float(type))
         return of_integers(kind, type, a, b);
     if (interval_is_anything(a) || interval_is_anything(b))
         return ANYTHING;
     return of_floats(kind, type, a, b);
-}
-
-static uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
 }
 
 // Nearly all of a check's time goes here, on results that the type holds exactly.
@@ -220,8 +223,8 @@ static Interval call_at(const Callee *callee, const double *operands) {
     double size = fmax(fabs(value), ldexp(1, format->min_exponent));
     double error = ldexp(row->ulps, ilogb(size) - format->precision + 1);
     // No function gets the sign wrong.
-    Interval near = value >= 0 ? (Interval){fmax(value - error, 0), value + error}
-                               : (Interval){value - error, fmin(value + error, 0)};
+    Interval near = !signbit(value) ? (Interval){fmax(value - error, 0), value + error}
+                                    : (Interval){value - error, fmin(value + error, -0.0)};
     return rounded(type, near, ROUND_NEAREST);
 }
 
@@ -232,9 +235,9 @@ static Interval call_from(const Callee *callee, const Interval *operands, double
         return call_at(callee, at);
     Interval operand = operands[index];
     const double places[] = {operand.lo, operand.hi, -0.0, 0.0};
-    int count = is_point(operand) || is_nan(operand) ? 1
-                : operand.lo < 0 && operand.hi >= 0  ? 4
-                                                     : 2;
+    int count = is_point(operand) || is_nan(operand)          ? 1
+                : signbit(operand.lo) && !signbit(operand.hi) ? 4
+                                                              : 2;
     Interval result = {0};
     for (int i = 0; i < count; i++) {
         at[index] = places[i];

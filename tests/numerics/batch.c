@@ -43,12 +43,16 @@ uint64_t batch_awkward_bits(Type type, int input, int64_t element, int64_t eleme
     return number_encode(type, ldexp(rng_normal(&rng), (int)rng_below(&rng, 12) - 6));
 }
 
+static Cases cases_at(const Batch *batch, const double *inputs) {
+    return batch->cases ? batch->cases(inputs) : *batch->unforeseen;
+}
+
 static Experiment experiment_of(Arena *arena, const Batch *batch) {
     Text workload = {.arena = arena}, schedule = {.arena = arena};
     for (int i = 0; i < batch->input_count; i++)
         text_printf(&workload, "input %c[%" PRId64 "]: %s\n", 'A' + i, batch->elements,
                     type_name(batch->input_types[i]));
-    Cases cases = batch->cases((double[MAX_BATCH_INPUTS]){0});
+    Cases cases = cases_at(batch, (double[MAX_BATCH_INPUTS]){0});
     for (int n = 0; n < MAX_BATCH_CASES && cases.items[n].body; n++) {
         const char *body = cases.items[n].body;
         int lanes = batch->lanes == 1 && strncmp(body, "e2m1(", 5) == 0 ? 2 : batch->lanes;
@@ -75,15 +79,16 @@ static void compare(const Batch *batch, const Problem *problem, const void *cons
     for (int i = 0; i < batch->input_count; i++)
         inputs[i] = oracle_value(batch->input_types[i],
                                  number_get_bits(batch->input_types[i], memory[i], element));
-    Cases cases = batch->cases(inputs);
+    Cases cases = cases_at(batch, inputs);
     for (int i = batch->input_count; i < problem->parameters.count; i++) {
         const Case *one = &cases.items[i - batch->input_count];
         Type type = problem->parameters.items[i]->type;
         double got = oracle_value(type, number_get_bits(type, memory[i], element));
         double wanted = oracle_nearest(type, one->wanted);
         Expected expected = reference_at(reference, i, &element);
-        if (!agrees(got, wanted, one->slack) || !expected_accepts(expected, got))
-            FAIL("%s on %s, %d lanes, element %" PRId64 " (%a, %a, %a): got %a, wanted %a, and the "
+        if ((batch->cases && !agrees(got, wanted, one->slack)) || !expected_accepts(expected, got))
+            FAIL("%s on %s, %d lanes, element %" PRId64
+                 " (%a, %a, %a, ...): got %a, wanted %a, and the "
                  "reference has %a to %a",
                  one->body, batch->target, batch->lanes, element, inputs[0], inputs[1], inputs[2],
                  got, wanted, expected.lo, expected.hi);

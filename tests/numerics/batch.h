@@ -25,6 +25,7 @@ typedef struct {
     Type input_types[MAX_BATCH_INPUTS];
     uint64_t (*bits)(Type type, int input, int64_t element, int64_t elements);
     Cases (*cases)(const double *inputs);
+    const Cases *unforeseen; // Instead of `cases`: only the reference judges these.
 } Batch;
 
 /// Returns the PTX.
