@@ -75,15 +75,15 @@ static tune_status walk_ranking(Record *first, Walk *walk, Session *session) {
     for (int rank = 0; rank < walk->ranking.count && walk->passed < walk->wanted;
          rank = next_rank(rank)) {
         Record record = walk->ranking.items[rank];
+        if (walk->passed == 0)
+            session->best_us = record.time_us;
+        session_show_progress(session, walk->passed);
         if (!record.checked_on)
             TRY(verify_next(&record, walk, session));
-        if (record.failure) {
+        if (record.failure)
             walk->lost++;
-        } else if (walk->passed++ == 0) {
+        else if (walk->passed++ == 0)
             *first = record;
-            session->best_us = record.time_us;
-        }
-        session_show_progress(session, walk->passed);
         if (walk->passed && session_out_of_time(session))
             break;
     }

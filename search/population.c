@@ -4,11 +4,14 @@
 
 typedef struct Niche {
     uint64_t answer; // A hash of the question and the value.
-    const Member *best;
+    Member *best;
+    int position; // Of that answer among the member's.
 } Niche;
 
-enum { TOURNAMENT = 2 };
-static const double CROSSOVER_CHANCE = 0.3;
+enum { TOURNAMENT = 6 };
+static const double FATIGUE = 0.003; // Per child.
+static const double GRAFT_CHANCE = 0.5;
+static const double GRAFT_SHARE = 0.8;
 static const double NEIGHBOUR_CHANCE = 0.6;
 
 static Niche *niche_for(Population *population, const Answer *answer) {
@@ -32,16 +35,21 @@ void population_offer(Population *population, const Candidate *candidate, double
             member->candidate.answers = answers_copy(population->arena, &candidate->answers);
         }
         niche->best = member;
+        niche->position = i;
     }
 }
 
+// A parent that has had many children has little left to give, and counts as that much dearer.
+static double breeding_cost(const Member *member) {
+    return member->cost * (1 + FATIGUE * (double)member->children);
+}
+
 // The leader holds a niche for each of its answers, which favours it even before the tournament.
-static const Member *select_parent(const Population *population, Rng *rng) {
-    const Member *winner = NULL;
-    for (int i = 0; i < TOURNAMENT; i++) {
-        const Member *rival =
-            population->niches.items[rng_below(rng, population->niches.count)].best;
-        if (!winner || rival->cost < winner->cost)
+static const Niche *select_niche(const Population *population, Rng *rng, int rivals) {
+    const Niche *winner = NULL;
+    for (int i = 0; i < rivals; i++) {
+        const Niche *rival = &population->niches.items[rng_below(rng, population->niches.count)];
+        if (!winner || breeding_cost(rival->best) < breeding_cost(winner->best))
             winner = rival;
     }
     return winner;
@@ -81,15 +89,21 @@ static void mutate(Answers *child, int count, Rng *rng) {
         change_answer(chosen, rng);
 }
 
-Answers population_breed(const Member **parent, Arena *arena, const Population *population,
-                         Rng *rng, double boldness) {
-    *parent = select_parent(population, rng);
-    const Answers *inherited = &(*parent)->candidate.answers;
+// A child is a mutant of a strong parent, or else a graft: any niche's answer, with a few of those
+// that suited it, among the answers of a strong mate. That makes at once the two or three changes
+// that only pay together.
+Answers population_breed(const Member **parent, Arena *arena, Population *population, Rng *rng,
+                         double boldness) {
+    bool grafts = rng_uniform(rng) < GRAFT_CHANCE;
+    const Niche *niche = select_niche(population, rng, grafts ? 1 : TOURNAMENT);
+    const Member *mate = select_niche(population, rng, TOURNAMENT)->best;
+    niche->best->children++;
+    *parent = grafts ? mate : niche->best;
+    const Answers *inherited = &niche->best->candidate.answers;
     Answers child = answers_copy(arena, inherited);
-    bool crosses = rng_uniform(rng) < CROSSOVER_CHANCE;
-    cross(&child, arena, &select_parent(population, rng)->candidate.answers, rng,
-          crosses ? 0.5 : 0);
-    if (!crosses)
+    cross(&child, arena, &mate->candidate.answers, rng, grafts ? GRAFT_SHARE : 0);
+    child.items[niche->position] = inherited->items[niche->position];
+    if (!grafts)
         mutate(&child, inherited->count, rng);
     while (rng_uniform(rng) < boldness)
         mutate(&child, inherited->count, rng);

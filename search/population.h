@@ -10,6 +10,7 @@
 typedef struct {
     Candidate candidate;
     double cost;
+    int64_t children;
 } Member;
 
 /// Start one as `Population population = {.arena = arena}`.
@@ -21,8 +22,9 @@ typedef struct {
 void population_offer(Population *population, const Candidate *candidate, double cost);
 
 /// The answers of a child of a population that is not empty, to give to a sampler; they may be
-/// incomplete. `boldness`, from 0 to 1, is the chance of each change after the first.
-Answers population_breed(const Member **parent, Arena *arena, const Population *population,
-                         Rng *rng, double boldness);
+/// incomplete. `boldness`, from 0 to 1, is the chance of each change after the first. `*parent` is
+/// the member that the child takes after most.
+Answers population_breed(const Member **parent, Arena *arena, Population *population, Rng *rng,
+                         double boldness);
 
 #endif

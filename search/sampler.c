@@ -117,14 +117,19 @@ static bool spend(Tally *spent, const Answers *answers, int depth, uint64_t node
     return true;
 }
 
-bool coverage_visit(Coverage *coverage, const Answers *answers) {
-    uint64_t leaf = ROOT;
-    for (int i = 0; i < answers->count; i++)
-        leaf = child_of(leaf, answers->items[i].value);
-    if (tally_count(&coverage->spent, spent_mark(leaf)))
-        return false;
-    coverage->complete = spend(&coverage->spent, answers, 0, ROOT);
+bool coverage_includes(const Coverage *coverage, const Answers *answers) {
+    uint64_t node = ROOT;
+    for (int i = 0; !tally_count(&coverage->spent, spent_mark(node)); i++) {
+        if (i == answers->count)
+            return false;
+        node = child_of(node, answers->items[i].value);
+    }
     return true;
+}
+
+void coverage_visit(Coverage *coverage, const Answers *answers) {
+    if (!coverage_includes(coverage, answers))
+        coverage->complete = spend(&coverage->spent, answers, 0, ROOT);
 }
 
 static int64_t nearest_option(int64_t wanted, const int64_t *options, int count) {

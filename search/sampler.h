@@ -47,8 +47,9 @@ typedef struct {
     bool complete;
 } Coverage;
 
-/// Marks a candidate as visited. False if it was already.
-bool coverage_visit(Coverage *coverage, const Answers *answers);
+/// Whether the answers, taken in their order, lead only to candidates that were visited.
+bool coverage_includes(const Coverage *coverage, const Answers *answers);
+void coverage_visit(Coverage *coverage, const Answers *answers);
 /// From now on the sampler's random answers lead to a candidate that was not visited, if they can.
 void sampler_avoid(Sampler *sampler, const Coverage *coverage);
 

@@ -95,6 +95,8 @@ static tune_status propose_child(Proposal *out, Strategy *strategy, double boldn
     const Member *parent;
     Answers genes = population_breed(&parent, strategy->scratch, &strategy->population,
                                      &strategy->rng, boldness);
+    if (coverage_includes(&strategy->coverage, &genes))
+        return TUNE_ERR_REJECTED; // Most children of a mature population, and cheap to tell.
     TRY(explore(
         &out->candidate, strategy,
         sampler_given(strategy->scratch, genes.items, genes.count, rng_next(&strategy->rng))));

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { CHECKED_LEADERS = 3, PICK_TRIALS = 600 };
+enum { CHECKED_LEADERS = 3, PICK_TRIALS = 1000 };
 
 // Another GPU of the target's architecture can check its kernels, but not stand in for its speed.
 static bool can_measure(const Runner *runner, const Target *target) {

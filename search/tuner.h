@@ -22,7 +22,7 @@ typedef struct {
 /// The statuses and the summary are those of tune_search.
 tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *tuning);
 
-/// The model's favourite among a few hundred candidates that compiles cleanly. It is not checked or
+/// The model's favourite among a thousand candidates that compiles cleanly. It is not checked or
 /// stored, and needs neither `db` nor `runner`.
 tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
 

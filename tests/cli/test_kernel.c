@@ -24,12 +24,12 @@ static void test_check_reports_resources_and_counters(void **state) {
 // 1,024 threads have 64 registers each: enough for these 48 sums, but not for their operands too.
 static void test_check_passes_a_kernel_that_spills_and_says_so(void **state) {
     scratch_write("spills.schedule",
-                  "io, it, ii = split(C.i, 32, 4)\njo, jt, ji = split(C.j, 32, 12)\n"
+                  "io, it, ii = split(C.i, 32, 2)\njo, jt, ji = split(C.j, 32, 24)\n"
                   "reorder(io, jo, it, jt, ii, ji)\nbind(io, blockIdx.y)\nbind(jo, blockIdx.x)\n"
                   "bind(it, threadIdx.y)\nbind(jt, threadIdx.x)\ncompute_at(acc, jt)\n"
                   "reorder(acc.k, acc.i, acc.j)\nunroll(acc.i)\nunroll(acc.j)\n");
     Printed printed =
-        program_run(*state, 0, "check " PROBLEM "--shape 128x384x16 --schedule spills.schedule");
+        program_run(*state, 0, "check " PROBLEM "--shape 127x383x5 --schedule spills.schedule");
     assert_contains(printed.out, "a search would reject it");
     assert_contains(printed.out, "correct");
 }

@@ -43,8 +43,10 @@ static void test_avoiding_visits_each_candidate_once(void **state) {
             Sampler *sampler = sampler_random(*state, seed * 8 + i);
             sampler_avoid(sampler, &coverage);
             sum += uneven_space(sampler);
-            assert_true(coverage_visit(&coverage, sampler_answers(sampler)));
-            assert_false(coverage_visit(&coverage, sampler_answers(sampler)));
+            assert_false(coverage_includes(&coverage, sampler_answers(sampler)));
+            coverage_visit(&coverage, sampler_answers(sampler));
+            coverage_visit(&coverage, sampler_answers(sampler));
+            assert_true(coverage_includes(&coverage, sampler_answers(sampler)));
         }
         assert_true(coverage.complete);
         assert_int_equal(sum, 16 + 32 + 65 + 66 + 67 + 129 + 130 + 131);

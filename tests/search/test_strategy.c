@@ -106,8 +106,8 @@ static void test_evolution_finds_the_optimum_of_a_million_points(void **state) {
 }
 
 static void test_screening_by_an_imperfect_model_saves_trials(void **state) {
-    int blind = successes(*state, 20, 0.2, (StrategyOptions){.trials = 200});
-    int screened = successes(*state, 20, 0.2, (StrategyOptions){.trials = 200, .screened = 16});
+    int blind = successes(*state, 20, 0.2, (StrategyOptions){.trials = 100});
+    int screened = successes(*state, 20, 0.2, (StrategyOptions){.trials = 100, .screened = 16});
     assert_in_range(screened, blind + 5, 20);
 }
 
