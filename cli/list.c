@@ -97,7 +97,10 @@ static tune_status list_records(json_t *rows, const Cli *cli) {
     return status;
 }
 
-enum { MOST_COLUMNS = 8 };
+enum {
+    MOST_COLUMNS = 8,
+    WIDEST_COLUMN = 40, // A longer cell pushes on only the rest of its own row.
+};
 
 static const struct {
     const char *name;
@@ -133,7 +136,7 @@ static const char *row_text(Arena *arena, const json_t *row, const char *const *
                             const int *widths) {
     const char *text = "";
     for (int i = 0; columns[i]; i++)
-        text = arena_printf(arena, "%s%-*s", text, columns[i + 1] ? widths[i] + 2 : 0,
+        text = arena_printf(arena, "%s%s%-*s", text, i ? "  " : "", columns[i + 1] ? widths[i] : 0,
                             row ? cell_text(arena, json_object_get(row, columns[i])) : columns[i]);
     return text;
 }
@@ -145,7 +148,8 @@ static void print_table(Arena *arena, const json_t *rows, const char *const *col
         for (size_t row = 0; row < json_array_size(rows); row++) {
             const char *cell =
                 cell_text(arena, json_object_get(json_array_get(rows, row), columns[i]));
-            widths[i] = (int)max_i64(widths[i], (int64_t)strlen(cell));
+            if (strlen(cell) <= WIDEST_COLUMN)
+                widths[i] = (int)max_i64(widths[i], (int64_t)strlen(cell));
         }
     }
     print_heading("%s", row_text(arena, NULL, columns, widths));

@@ -58,8 +58,8 @@ tune_status command_sample(Cli *cli) {
     space_close(&space);
     TRY(status);
     if (written < cli->args.count)
-        print_notice(cli, "Stopped early: the space is exhausted after %lld schedules.",
-                     (long long)written);
+        print_notice(cli, "Stopped early: the space is exhausted, at %lld of %lld.",
+                     (long long)written, (long long)cli->args.count);
     if (cli->json) {
         json_set_integer(cli->json, "count", written);
         json_set_text(cli->json, "out", folder);
