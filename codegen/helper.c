@@ -84,7 +84,6 @@ static void append_asm_operands(Text *text, const char *prefix, const char *name
 static const char *asm_body(Prelude *prelude, const Intrinsic *row, unsigned modifiers) {
     const Signature *signature = &row->signature;
     Text body = {.arena = prelude->text.arena};
-    assert(signature->count <= MAX_OPERANDS);
     bool is_byte = type_bits(signature->result) * signature->lanes <= 8;
     const char *ptx = intrinsic_ptx(body.arena, row, modifiers);
     text_printf(&body, "%s result;\nasm(\"",
@@ -95,6 +94,7 @@ static const char *asm_body(Prelude *prelude, const Intrinsic *row, unsigned mod
     text_printf(&body, "%s\" : ", ptx);
     append_asm_operands(&body, "=", "result", signature->result, signature->lanes);
     for (int i = 0; i < signature->count; i++) {
+        assert(i < MAX_OPERANDS);
         text_append(&body, i ? ", " : " : ");
         append_asm_operands(&body, "", HELPER_PARAMETERS[i], signature->operands[i],
                             signature->lanes);

@@ -65,6 +65,7 @@ static int64_t index_at(Indices indices, int term) {
 }
 
 static Interval value_at(Values values, int term) {
+    assert(values.items);
     return values.items[values.step ? term : 0];
 }
 
@@ -174,7 +175,7 @@ static Interval element(Reference *reference, int index, const int64_t *indices)
         return value;
     int runs_kept = reference->runs_in_use;
     value = definition->reducer ? reduce(reference, &frame)
-                                : evaluate(reference, &frame, definition->body).items[0];
+                                : value_at(evaluate(reference, &frame, definition->body), 0);
     reference->runs_in_use = runs_kept;
     reference->work++;
     if (buffer->role == ROLE_OUTPUT)
@@ -248,9 +249,9 @@ static Values evaluate_load(Reference *reference, const Frame *frame, const Expr
 
 static Values evaluate_select(Reference *reference, const Frame *frame, const Expr *select) {
     Values condition = evaluate(reference, frame, select->args[0]);
-    Interval truths = condition.items[0];
+    Interval truths = value_at(condition, 0);
     for (int i = 1; i < length(frame, condition.step); i++)
-        truths = interval_hull(truths, condition.items[i]);
+        truths = interval_hull(truths, value_at(condition, i));
     if (truths.lo == truths.hi)
         return evaluate(reference, frame, select->args[truths.lo != 0 ? 1 : 2]);
     Values yes = evaluate(reference, frame, select->args[1]);
