@@ -10,7 +10,7 @@ include(cmake/Folders.cmake)
 include(cmake/Dependencies.cmake)
 
 foreach(folder base emulator ir target workload schedule postproc codegen measure db search api cli
-        bench)
+        bench bench/gpu)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
         add_subdirectory(${folder})
     endif()

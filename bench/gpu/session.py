@@ -1,0 +1,137 @@
+"""What both modes of gpu-check share: the programs, the clock and the report."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+NOTHING_MEASURED = "This was a rehearsal on the emulator: nothing was measured."
+REHEARSAL_SIZE = (
+    128  # Of every dimension; the emulator runs all blocks of a comparison.
+)
+
+
+def say(line: str) -> None:
+    print(line, flush=True)
+
+
+def library_environment() -> dict[str, str]:
+    """Lets the programs find NVRTC and cuBLASLt in a toolkit, or in the wheels of PyTorch."""
+    folders = [Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"]
+    for packages in filter(None, sys.path):
+        for wheel in ("cu13", "cuda_nvrtc", "cublas"):
+            folders.append(Path(packages) / "nvidia" / wheel / "lib")
+    path = [
+        os.environ.get("LD_LIBRARY_PATH", ""),
+        *(str(f) for f in folders if f.is_dir()),
+    ]
+    return {**os.environ, "LD_LIBRARY_PATH": ":".join(filter(None, path))}
+
+
+@dataclass
+class Outcome:
+    status: int  # -1 if it ran out of time.
+    output: Json
+    error: str
+
+
+@dataclass
+class Session:
+    programs: Path
+    report_path: Path
+    deadline: float  # On the clock of time.monotonic.
+    on_gpu: bool = False
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def run(self, command: Sequence[str | Path], text: str = "") -> Outcome:
+        """Runs a command that prints a JSON object, and ends it at the deadline."""
+        try:
+            done = subprocess.run(
+                command,
+                input=text,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                env=library_environment(),
+                timeout=max(self.seconds_left(), 0.001),
+            )
+        except subprocess.TimeoutExpired:
+            return Outcome(-1, {}, "the time was up")
+        error = done.stderr.strip()[-2000:] or f"exit status {done.returncode}"
+        try:
+            return Outcome(done.returncode, json.loads(done.stdout), error)
+        except ValueError:
+            return Outcome(done.returncode or 1, {}, error)
+
+    def tune(self, *arguments: str | Path) -> Outcome:
+        return self.run([self.programs / "tune", *arguments, "--json", "--quiet"])
+
+    def problem(self, workload: str, shape: str) -> list[str]:
+        return ["--workload", workload, *["--shape", shape] * bool(shape)]
+
+    def search(self, workload: str, shape: str, trials: int, seconds: float) -> Outcome:
+        database = self.report_path.with_suffix(".db")
+        limits = [
+            "--trials",
+            str(trials),
+            "--time",
+            f"{max(seconds, 1):.0f}s",
+            "--db",
+            str(database),
+        ]
+        return self.tune("search", *self.problem(workload, shape), *limits)
+
+    def compare(self, workload: str, search: Json, peers: Sequence[str]) -> Json:
+        """Times the winner of a search beside its peers."""
+        race = [
+            sys.executable,
+            str(Path(__file__).with_name("race.py")),
+            str(self.programs),
+        ]
+        problem = [workload, shape_text(search["shape"]), search["target"]]
+        outcome = self.run([*race, *problem, *peers], search["best"]["schedule"])
+        if outcome.status:
+            return {"ok": False, "error": outcome.error}
+        return {"ok": not outcome.output["failed"], **outcome.output}
+
+    def save(self, report: Json) -> None:
+        draft = self.report_path.with_name(self.report_path.name + ".new")
+        draft.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+        draft.replace(self.report_path)
+
+
+def shape_text(sizes: dict[str, int]) -> str:
+    return ",".join(f"{name}={value}" for name, value in sizes.items())
+
+
+def rehearsal_shape(sizes: dict[str, int]) -> str:
+    return shape_text(
+        {name: min(value, REHEARSAL_SIZE) for name, value in sizes.items()}
+    )
+
+
+def describe_comparison(comparison: Json) -> str:
+    """One line. A ratio above 1 means that tune is faster; the range is its middle half."""
+    if "error" in comparison:
+        return f"FAILED: {comparison['error']}"
+    parts = []
+    for name, timing in comparison["timings"].items():
+        spread = f"{timing['ratio']:.3f} ({timing['ratio_low']:.3f} to {timing['ratio_high']:.3f})"
+        parts.append(
+            f"{timing['time_us']:.1f} us" if name == "tune" else f"{name} {spread}"
+        )
+    if not comparison["measured"]:
+        parts.append("not measured")
+    parts += [f"{name} missing" for name in comparison["missing"]]
+    parts += [f"{name} FAILED: {cause}" for name, cause in comparison["failed"].items()]
+    return "; ".join(parts)

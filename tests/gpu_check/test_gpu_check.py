@@ -1,0 +1,136 @@
+"""scripts/bundle and scripts/gpu-check, rehearsed on the emulator."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import subprocess
+import tempfile
+import time
+import unittest
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from race import Race, RaceError
+from session import Session, describe_comparison
+from suite import geometric_means, run_suite
+
+SOURCE = Path(__file__).parents[2]
+BUILD = Path(os.environ["TUNE_BUILD"])
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+os.environ.pop("TUNE_PTX_CORPUS", None)
+
+
+class Rehearsal(unittest.TestCase):
+    folder: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        scratch = tempfile.TemporaryDirectory(prefix="a bundle ")
+        cls.addClassCleanup(scratch.cleanup)
+        cls.folder = Path(scratch.name)
+        archive = cls.folder / "bundle.tar.xz"
+        bundle = [SOURCE / "scripts/bundle", "--build", BUILD, "--out", archive]
+        subprocess.run(list(map(str, bundle)), check=True)
+        subprocess.run(["tar", "xf", archive], cwd=cls.folder, check=True)
+
+    def gpu_check(self, *arguments: str, status: int = 0) -> str:
+        script = self.folder / "tune-bundle/scripts/gpu-check"
+        done = subprocess.run(
+            [script, *arguments], cwd=self.folder, capture_output=True, text=True
+        )
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout + done.stderr
+
+    def report(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_bytes())
+
+    def test_the_bundle_checks_itself_and_says_that_nothing_was_measured(self) -> None:
+        self.assertIn(
+            "nothing was measured", self.gpu_check("--trials", "4", "--samples", "1")
+        )
+        report = self.report("gpu-check.json")
+        self.assertIn(str(self.folder), report["machine"]["emulator"]["finding"])
+        self.assertEqual((report["complete"], report["measured"]), (True, False))
+        self.assertEqual(report["schedules"]["passed"], 6)
+        self.assertEqual(report["main_job"]["best"]["source"], "estimated")
+        self.assertEqual(report["comparison"]["timings"], {})
+        self.assertIn("cublaslt", report["comparison"]["missing"])
+
+    def test_the_suite_goes_on_from_its_report_and_from_no_other(self) -> None:
+        suite = ["--suite", "--trials", "4", "--only"]
+        self.gpu_check(*suite, "transpose")
+        first = self.report("gpu-suite.json")["problems"]
+        self.assertEqual(
+            first["transpose_bf16"]["comparison"]["entrants"], ["tune", "copy"]
+        )
+        self.gpu_check(*suite, "transpose")
+        self.gpu_check(*suite, "1x8192")
+        problems = self.report("gpu-suite.json")["problems"]
+        self.assertEqual(list(problems), ["transpose_bf16", "linear_bf16 1x8192x4608"])
+        self.assertEqual(problems["transpose_bf16"], first["transpose_bf16"])
+
+        (self.folder / "other.json").write_text("[1]")
+        refusal = self.gpu_check(*suite, "transpose", "--out", "other.json", status=2)
+        self.assertIn("not a report of this suite", refusal)
+        self.assertEqual(self.report("other.json"), [1])
+
+    def test_a_piece_without_time_leaves_the_suite_incomplete(self) -> None:
+        report: dict[str, Any] = {}
+        run_suite(
+            Session(BUILD, self.folder / "late.json", time.monotonic() + 30),
+            report,
+            "",
+            4,
+        )
+        self.assertEqual(report, {"problems": {}, "complete": False})
+
+    def test_only_a_peer_with_our_results_is_timed(self) -> None:
+        workload = self.folder / "copy.workload"
+        workload.write_text("size N = 8\ninput X[N]: f32\noutput Y[i < N] = X[i]\n")
+        race = Race(BUILD, (str(workload), "N=64", "t4"), "")
+        driver = ctypes.CDLL(str(BUILD / "emulator/libcuda.so.1"))
+
+        def copy(addresses: Sequence[int], elements: int) -> None:
+            arguments = (
+                addresses[1],
+                addresses[0],
+                4 * elements,
+                race.description["stream"],
+            )
+            if driver.cuMemcpyDtoDAsync_v2(*map(ctypes.c_uint64, arguments)):
+                raise RuntimeError("the copy was refused")
+
+        race.add_peer(lambda addresses, _: copy(addresses, 64))
+        with self.assertRaisesRegex(RaceError, "its Y differs from ours"):
+            race.add_peer(lambda addresses, _: copy(addresses, 32))
+        with self.assertRaisesRegex(RaceError, "the copy was refused"):
+            race.add_peer(lambda addresses, _: copy(addresses, 1 << 20))
+        self.assertEqual(len(race.run()), 2)
+
+    def test_ratios_are_printed_with_their_spread_and_averaged_geometrically(
+        self,
+    ) -> None:
+        def comparison(ratio: float) -> dict[str, Any]:
+            peer = {"ratio": ratio, "ratio_low": ratio - 0.1, "ratio_high": ratio + 0.1}
+            ours = {"time_us": 10, "ratio": 1, "ratio_low": 1, "ratio_high": 1}
+            timings = {"tune": ours, "cublaslt": peer}
+            return {
+                "measured": True,
+                "timings": timings,
+                "missing": {"triton": ""},
+                "failed": {},
+            }
+
+        self.assertEqual(
+            describe_comparison(comparison(2)),
+            "10.0 us; cublaslt 2.000 (1.900 to 2.100); triton missing",
+        )
+        means = geometric_means({str(r): {"comparison": comparison(r)} for r in (2, 8)})
+        self.assertAlmostEqual(means["cublaslt"]["ratio"], 4)
+
+
+if __name__ == "__main__":
+    unittest.main()
