@@ -5,15 +5,21 @@
 
 #include <string.h>
 
-// In units of problem_work. Either takes the emulator about a second.
+// In units of problem_work. On tensor cores, the emulator takes about a second for the larger.
 static const double whole_work_limit = 1.5e8, sample_work = 6e8;
 
 enum {
     FEWEST_SAMPLES = 2,
     MOST_SAMPLES = 12,
     EDGE_PROBES = 512,
+    SCALAR_SLOWDOWN = 8,
     NEARBY_ITEMS = 256,
 };
+
+static double emulated_work(const Executable *executable) {
+    bool has_tensor_cores = strstr(executable->ptx, "mma.") != NULL;
+    return problem_work(executable->problem) * (has_tensor_cores ? 1 : SCALAR_SLOWDOWN);
+}
 
 // The choices for one kernel. Cluster c does the items c, c + clusters, ...
 typedef struct {
@@ -104,7 +110,7 @@ static int64_t find_last_corner(const Chooser *chooser, int output) {
 }
 
 static void choose_samples(Chooser *chooser, int output) {
-    double cluster_work = problem_work(chooser->executable->problem) / (double)chooser->clusters;
+    double cluster_work = emulated_work(chooser->executable) / (double)chooser->clusters;
     int64_t affordable = (int64_t)(sample_work / cluster_work);
     int64_t wanted = max_i64(FEWEST_SAMPLES, min_i64(affordable, MOST_SAMPLES));
     int64_t corner = find_last_corner(chooser, output);

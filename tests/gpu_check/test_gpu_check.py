@@ -90,7 +90,7 @@ class Rehearsal(unittest.TestCase):
     def test_only_a_peer_with_our_results_is_timed(self) -> None:
         workload = self.folder / "copy.workload"
         workload.write_text("size N = 8\ninput X[N]: f32\noutput Y[i < N] = X[i]\n")
-        race = Race(BUILD, (str(workload), "N=64", "t4"), "")
+        race = Race(BUILD, (str(workload), "N=64", "h100"), "")
         driver = ctypes.CDLL(str(BUILD / "emulator/libcuda.so.1"))
 
         def copy(addresses: Sequence[int], elements: int) -> None:
