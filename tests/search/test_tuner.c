@@ -16,7 +16,8 @@ typedef struct {
     // The script, by candidate:
     tune_status check_status[CANDIDATES], time_status[CANDIDATES];
     double noise, drift_per_check;
-    int lucky; // Is read at half its time until the leaders are compared; -1 for none.
+    double library_us; // 0 if there is none.
+    int lucky;         // Is read at half its time until the leaders are compared; -1 for none.
     int cancel_after_checks;
     // What happened:
     Rng rng;
@@ -30,7 +31,7 @@ static double true_time_us(int candidate) {
 }
 
 static int candidate_of(const Executable *executable) {
-    return (int)executable->launches[0].threads / 32 - 1;
+    return (int)executable->launches[executable->launch_count - 1].threads / 32 - 1;
 }
 
 static tune_status scripted_check(Runner *runner, CheckReport *out, const Executable *executable,
@@ -48,8 +49,15 @@ static tune_status scripted_check(Runner *runner, CheckReport *out, const Execut
 static tune_status scripted_time(Runner *runner, Reading *out, const TimingRequest *request) {
     Script *script = (Script *)runner;
     script->timings++;
-    for (int i = 0; i < request->rounds * request->count; i++) {
-        int candidate = candidate_of(request->executables[i % request->count]);
+    if (request->with_library && script->library_us == 0)
+        return error_set(TUNE_ERR_UNAVAILABLE, "no cuBLASLt");
+    int contestants = request->count + request->with_library;
+    for (int i = 0; i < request->rounds * contestants; i++) {
+        if (i % contestants == request->count) {
+            out[i] = (Reading){script->library_us, 1, CACHE_ROTATED};
+            continue;
+        }
+        int candidate = candidate_of(request->executables[i % contestants]);
         assert_true(script->checks_of[candidate] > 0 && script->check_status[candidate] == TUNE_OK);
         if (script->time_status[candidate] != TUNE_OK)
             return error_set(script->time_status[candidate], "scripted timing of %d", candidate);
@@ -88,9 +96,15 @@ static tune_status hopeless_rules(Schedule *sched, const Target *target, Sampler
     return apply_threads(sched, sampler_choose(sampler, "threads", (int64_t[]){2048, 4096, 0}, 3));
 }
 
+static void set_workload(Script *script, const char *source) {
+    const Workload *workload;
+    assert_ok(
+        workload_parse(&workload, script->arena, "test", "test", (Bytes){source, strlen(source)}));
+    assert_ok(workload_bind(&script->tuning.problem, script->arena, workload, NULL));
+    script->tuning.key = (RecordKey){source, "", .target = "a100", .workload = "test"};
+}
+
 static int open_script(void **state) {
-    static const char source[] =
-        "size N = 1000000\ninput X[N]: f32\noutput Y[i < N] = X[i] + X[i]\n";
     Arena *arena = arena_new();
     Script *script = ARENA_NEW(arena, Script, .arena = arena, .lucky = -1);
     script->runner = (Runner){
@@ -101,14 +115,10 @@ static int open_script(void **state) {
     script->tuning =
         (Tuning){.target = &script->runner.target,
                  .rules = small_rules,
-                 .key = {source, "N=1000000", .target = "a100", .workload = "double"},
                  .runner = &script->runner,
                  .jobs = 2,
                  .options = {.trials = 100, .cancelled = scripted_cancel, .user = script}};
-    const Workload *workload;
-    assert_ok(
-        workload_parse(&workload, arena, "double", "double", (Bytes){source, strlen(source)}));
-    assert_ok(workload_bind(&script->tuning.problem, arena, workload, NULL));
+    set_workload(script, "size N = 1000000\ninput X[N]: f32\noutput Y[i < N] = X[i] + X[i]\n");
     assert_ok(db_open(&script->tuning.db, NULL, DB_UPDATE));
     *state = script;
     return 0;
@@ -250,6 +260,17 @@ static void test_another_gpu_of_the_architecture_checks_but_does_not_time(void *
     assert_string_equal(summary->best->checked_on, "gpu");
 }
 
+static void test_a_plain_product_is_timed_beside_the_library_if_there_is_one(void **state) {
+    Script *script = *state;
+    set_workload(script, "size M = 4096, N = 8, K = 8\ninput A[M, K]: bf16\ninput B[K, N]: bf16\n"
+                         "let acc[i < M, j < N] = sum(k < K, f32(A[i, k]) * f32(B[k, j]))\n"
+                         "output Y[i < M, j < N] = bf16(acc[i, j])\n");
+    script->tuning.options.trials = 2;
+    assert_true(search(script, TUNE_OK)->library_time_us == 0);
+    script->library_us = 90;
+    assert_float_equal(search(script, TUNE_OK)->library_time_us, 90, 1e-3);
+}
+
 static void test_when_all_are_rejected_the_reasons_are_given(void **state) {
     Script *script = *state;
     script->tuning.rules = hopeless_rules;
@@ -273,6 +294,7 @@ int main(void) {
         SCRIPT_TEST(test_a_cancelled_search_goes_on_without_repeating_a_trial),
         SCRIPT_TEST(test_estimates_are_checked_down_the_ranking_and_then_measured_first),
         SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
+        SCRIPT_TEST(test_a_plain_product_is_timed_beside_the_library_if_there_is_one),
         SCRIPT_TEST(test_when_all_are_rejected_the_reasons_are_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
