@@ -141,12 +141,23 @@ static const char *pin_registers(Printer *printer, const Expr *registers) {
                         print_address(printer, registers));
 }
 
+static const char *add_registers(Printer *printer, const Stmt *op) {
+    prelude_define(printer->prelude, "add_registers",
+                   "template <int N> " DEVICE_FUNCTION
+                   "void add_registers(float *d, const float *s) {\n"
+                   "#pragma unroll\n    for (int i = 0; i < N; i++)\n        d[i] += s[i];\n}");
+    return arena_printf(printer->arena, "add_registers<%d>(%s, %s)", op->args[0]->lanes,
+                        print_address(printer, op->args[0]), print_address(printer, op->args[1]));
+}
+
 const char *print_matrix_op(Printer *printer, const Stmt *op) {
     switch (op->op) {
     case OP_MMA:
         return mma(printer, op);
     case OP_WGMMA:
         return wgmma(printer, op);
+    case OP_ADD_REGISTERS:
+        return add_registers(printer, op);
     case OP_PIN_REGISTERS:
         return pin_registers(printer, op->args[0]);
     default:

@@ -57,6 +57,7 @@ typedef enum {
     OP_STORE_MATRIX,    // this lane's row, registers (a vector), transposed
     OP_MMA,             // accumulators, A registers, B registers (vectors)
     OP_WGMMA,           // accumulators; for A, then B: origin, descriptor, transposed; accumulate
+    OP_ADD_REGISTERS,   // accumulators, a short sum to add to them (vectors)
     OP_WGMMA_FENCE,     //
     OP_WGMMA_COMMIT,    //
     OP_WGMMA_WAIT,      // groups left pending

@@ -118,13 +118,23 @@ static const Expr *load_operand(Lowering *lowering, StmtList *stmts, const Nest 
     return ir_load_vector(arena, loader.registers, &index, lanes);
 }
 
+static const Stmt *multiply(Arena *arena, const MatrixNest *nest, const Expr *a, const Expr *b) {
+    const Expr *sums = nest->accumulators;
+    if (!matrix_keeps_few_bits(nest->mma))
+        return ir_op(arena, OP_MMA, nest->mma, (const Expr *[]){sums, a, b}, 3);
+    const Buffer *array = buffer_new_array(arena, "short_sum", TYPE_F32, SCOPE_LOCAL, sums->lanes);
+    const Expr *part = buffer_start(arena, array, sums->lanes);
+    return IR_SEQ(arena, ir_declare(arena, array),
+                  ir_store(arena, part, ir_zero(arena, TYPE_F32, sums->lanes)),
+                  ir_op(arena, OP_MMA, nest->mma, (const Expr *[]){part, a, b}, 3),
+                  IR_OP(arena, OP_ADD_REGISTERS, sums, part));
+}
+
 const Stmt *lower_mma(Lowering *lowering, const Nest *tile, const MatrixNest *nest) {
     Arena *arena = lowering->arena;
     StmtList stmts = {0};
     const Expr *a = load_operand(lowering, &stmts, tile, &nest->a, matrix_a_lanes(nest->mma));
     const Expr *b = load_operand(lowering, &stmts, tile, &nest->b, matrix_b_lanes(nest->mma));
-    const Stmt *mma =
-        ir_op(arena, OP_MMA, nest->mma, (const Expr *[]){nest->accumulators, a, b}, 3);
-    VEC_PUSH(arena, &stmts, nest_wrap(arena, tile, mma));
+    VEC_PUSH(arena, &stmts, nest_wrap(arena, tile, multiply(arena, nest, a, b)));
     return ir_seq_of(arena, &stmts);
 }

@@ -1,4 +1,4 @@
-// wgmma, which reads both operands from swizzled panels of shared memory, and runs asynchronously.
+// wgmma, which reads both operands from swizzled panels of shared memory.
 #include "ir/index.h"
 #include "postproc/matrix_nest.h"
 
@@ -68,61 +68,4 @@ const Stmt *lower_wgmma(Lowering *lowering, const MatrixNest *nest, const Expr *
     describe(lowering, &args, nest, &nest->b);
     VEC_PUSH(arena, &args, accumulate);
     return ir_op(arena, OP_WGMMA, nest->mma, args.items, args.count);
-}
-
-static bool is_other_work(const Stmt *stmt, void *context) {
-    (void)context;
-    bool structure = stmt->kind == STMT_SEQ ||
-                     (ir_is_serial_loop(stmt) && !stmt->loop.pipeline_depth && !stmt->loop.roles);
-    return !structure && !ir_is_op(stmt, OP_WGMMA);
-}
-
-static bool is_batch(const Stmt *stmt) {
-    return !ir_is_empty(stmt) && !ir_find(stmt, is_other_work, NULL);
-}
-
-static const Stmt *unroll(Arena *arena, const Stmt *stmt, void *context) {
-    (void)context;
-    enum { LONGEST_UNROLLED = 16 };
-    if (stmt->kind != STMT_FOR || ir_trip_count(stmt) > LONGEST_UNROLLED)
-        return stmt;
-    Stmt *unrolled = arena_copy(arena, stmt, sizeof *stmt);
-    unrolled->loop.unroll = true;
-    return unrolled;
-}
-
-// The compiler sees no link between the wait and the accumulators, so they are pinned behind it.
-static void append_batch(Arena *arena, StmtList *stmts, const Stmt *batch) {
-    VEC_PUSH(arena, stmts, IR_BARE_OP(arena, OP_WGMMA_FENCE));
-    VEC_PUSH(arena, stmts, ir_rewrite(arena, batch, unroll, NULL));
-    VEC_PUSH(arena, stmts, IR_BARE_OP(arena, OP_WGMMA_COMMIT));
-    VEC_PUSH(arena, stmts, IR_OP(arena, OP_WGMMA_WAIT, ir_int(arena, 0)));
-    Accesses accesses = ir_accesses(arena, batch);
-    for (int i = 0; i < accesses.count; i++) {
-        const Buffer *buffer = accesses.items[i].place->buffer;
-        int lanes = (int)ceil_div(buffer_elements(buffer), WARPGROUP_THREADS);
-        if (accesses.items[i].writes)
-            VEC_PUSH(arena, stmts,
-                     IR_OP(arena, OP_PIN_REGISTERS, buffer_start(arena, buffer, lanes)));
-    }
-}
-
-static const Stmt *batch_sequence(Arena *arena, const Stmt *stmt, void *context) {
-    StmtList items = ir_items(arena, stmt), stmts = {0};
-    for (int i = 0; i < items.count;) {
-        int length = 0;
-        while (i + length < items.count && is_batch(items.items[i + length]))
-            length++;
-        if (length > 0)
-            append_batch(arena, &stmts, ir_seq(arena, items.items + i, length));
-        else
-            VEC_PUSH(arena, &stmts,
-                     ir_map_children(arena, items.items[i], batch_sequence, context));
-        i += length > 0 ? length : 1;
-    }
-    return ir_seq_of(arena, &stmts);
-}
-
-const Stmt *lower_wgmma_batches(Arena *arena, const Stmt *root) {
-    return batch_sequence(arena, root, NULL);
 }

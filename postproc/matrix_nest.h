@@ -23,7 +23,7 @@ typedef struct {
 const Stmt *lower_mma(Lowering *lowering, const Nest *tile, const MatrixNest *nest);
 /// lower_wgmma.c: one instruction, which overwrites its accumulators unless `accumulate` holds.
 const Stmt *lower_wgmma(Lowering *lowering, const MatrixNest *nest, const Expr *accumulate);
-/// lower_wgmma.c: puts each run of those between a fence and a wait.
-const Stmt *lower_wgmma_batches(Arena *arena, const Stmt *root);
+/// wgmma_batches.c: puts each run of those between a fence and a wait.
+const Stmt *wgmma_batches(Arena *arena, const Stmt *root);
 
 #endif

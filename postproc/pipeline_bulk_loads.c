@@ -258,7 +258,7 @@ static const Stmt *find_rings(Arena *arena, const Stmt *stmt, void *context) {
                         "tensorize a cache at it with tma",
                         stmt->var->name);
     Position inside = *position;
-    if (ir_is_serial_loop(stmt))
+    if (ir_is_serial_loop(stmt) && (ir_trip_count(stmt) > 1 || stmt->loop.persistent))
         inside = (Position){
             position->kernelwide,
             ir_mad(arena, position->runs_before, ir_trip_count(stmt), ir_var(arena, stmt->var)),

@@ -72,7 +72,7 @@ static bool find_accumulators(Tensorizer *self, MatrixNest *nest, const GuardedS
     declared->fragment = arena_copy(arena, place->buffer, sizeof(Buffer));
     declared->fragment->scope = SCOPE_FRAGMENT;
     declared->fragment->fragment = layout;
-    declared->starts_itself = mma->warpgroup;
+    declared->starts_itself = mma->warpgroup && !matrix_keeps_few_bits(mma);
     place = ir_substitute_var(arena, place, nest->a.outer, ir_int(arena, 0));
     place = ir_substitute_var(arena, place, nest->b.outer, ir_int(arena, 0));
     nest->accumulators =
@@ -155,8 +155,6 @@ void postproc_tensorize(Lowering *lowering) {
         return;
     Tensorizer self = {lowering};
     const Stmt *body = tensorize(arena, kernel->body, &self);
-    if (kernel->bound_extents[BIND_WARP_OF_GROUP])
-        body = lower_wgmma_batches(arena, body);
     for (int i = 0; i < self.declared.count; i++) {
         const Declared *declared = &self.declared.items[i];
         if (declared->starts_itself)
@@ -164,5 +162,5 @@ void postproc_tensorize(Lowering *lowering) {
         if (declared->fragment)
             body = ir_replace_buffer(arena, body, declared->array, declared->fragment);
     }
-    kernel->body = body;
+    kernel->body = kernel->bound_extents[BIND_WARP_OF_GROUP] ? wgmma_batches(arena, body) : body;
 }

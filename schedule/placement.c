@@ -64,6 +64,17 @@ tune_status sched_inline(Schedule *sched, const Step *step) {
     return TUNE_OK;
 }
 
+static bool runs_consumer(const Schedule *sched, const Loop *loop, const Stage *producer) {
+    for (int i = 0; i < sched->stages.count; i++) {
+        const Stage *stage = sched->stages.items[i];
+        bool has_loop =
+            stage == loop->stage || (stage->joined_at && stage->joined_at->stage == loop->stage);
+        if (has_loop && sched_depends_on(sched, stage, producer))
+            return true;
+    }
+    return false;
+}
+
 tune_status sched_compute_at(Schedule *sched, const Step *step) {
     Stage *stage = step->args[0].stage;
     const Loop *loop = step->args[1].loop;
@@ -74,7 +85,7 @@ tune_status sched_compute_at(Schedule *sched, const Step *step) {
     if (loop->stage == stage)
         return sched_refuse("loop '%s' belongs to '%s' itself; name a loop of one of its consumers",
                             loop->name, stage_name(stage));
-    if (!sched_depends_on(sched, loop->stage, stage))
+    if (!runs_consumer(sched, loop, stage))
         return sched_refuse(
             "loop '%s' belongs to '%s', which does not use '%s'; name a loop of one "
             "of its consumers",

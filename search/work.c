@@ -169,6 +169,10 @@ static void count_op(Counter *counter, const Site *site, const Stmt *op) {
     case OP_BULK_STORE:
         count_bulk(counter, site, op);
         break;
+    case OP_ADD_REGISTERS:
+        phase->instructions += site->times * site->warps * op->args[0]->lanes;
+        phase->f32_instructions += site->times * site->warps * op->args[0]->lanes;
+        break;
     case OP_SHUFFLE_XOR:
         phase->shared_waits += site->rounds;
         phase->wavefronts += site->times * site->warps;

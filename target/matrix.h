@@ -27,5 +27,6 @@ int matrix_b_lanes(const MatrixInstruction *mma);
 
 /// fp8 tensor cores keep about 14 bits of a sum, so theirs must be short and added up in f32.
 bool matrix_keeps_few_bits(const MatrixInstruction *mma);
+enum { MATRIX_SHORT_SUM = 128 }; // The most elements of k in one of them.
 
 #endif

@@ -38,10 +38,15 @@ static void end_statement(Scanner *scanner) {
         VEC_PUSH(scanner->arena, &scanner->tokens, token_here(scanner, TOKEN_NEWLINE));
 }
 
+// The search reads every candidate's schedule, so this is worth more than a strspn.
+static bool is_name_char(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
+
 static size_t name_length(const char *text) {
-    size_t length = strspn(text, LETTERS DIGITS);
-    while (text[length] == '.' && is_one_of(text[length + 1], LETTERS DIGITS))
-        length += 1 + strspn(text + length + 1, LETTERS DIGITS);
+    size_t length = 0;
+    while (is_name_char(text[length]) || (text[length] == '.' && is_name_char(text[length + 1])))
+        length++;
     return length;
 }
 
@@ -62,7 +67,7 @@ static size_t number_length(const char *text) {
 static size_t symbol_length(const char *text) {
     static const char *const pairs[] = {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||"};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (strncmp(text, pairs[i], 2) == 0)
+        if (text[0] == pairs[i][0] && text[1] == pairs[i][1])
             return 2;
     return is_one_of(text[0], "()[],:=+-*/%<>&|^!");
 }
@@ -112,7 +117,7 @@ static tune_status refuse_character(const Token *token, char c) {
 static tune_status scan_token(Scanner *scanner) {
     const char *at = scanner->at;
     Token token = token_here(scanner, TOKEN_SYMBOL);
-    size_t length = symbol_length(at);
+    size_t length;
     if (is_one_of(at[0], LETTERS)) {
         token.kind = TOKEN_NAME;
         length = name_length(at);
@@ -120,6 +125,8 @@ static tune_status scan_token(Scanner *scanner) {
         token.kind = TOKEN_INTEGER;
         length = number_length(at);
         length += strspn(at + length, LETTERS DIGITS "."); // So that the error shows all of "1.5f".
+    } else {
+        length = symbol_length(at);
     }
     if (length == 0)
         return refuse_character(&token, at[0]);

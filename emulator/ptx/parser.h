@@ -61,7 +61,7 @@ Operand parse_operand(Parser *parser);
 void parse_body(Parser *parser);
 void scope_open(Parser *parser);
 
-// flow.c: fills in each instruction's order and the kernel's loops.
+// flow.c: fills in each instruction's order and unused elements, and the kernel's loops.
 void flow_analyze(Kernel *kernel, Arena *arena);
 
 #endif

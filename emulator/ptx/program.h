@@ -80,6 +80,7 @@ struct Instr {
     Space space;
     int variant, option; // Meant as the instruction's own file says.
     int vector;          // Elements moved by each lane.
+    unsigned unused;     // A bit for each of a load's elements that nothing reads.
     const int *targets;  // Of a branch.
     int target_count;
     int order; // Lanes that have diverged run the instruction of least order first.

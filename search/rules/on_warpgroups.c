@@ -40,6 +40,8 @@ static Tile choose_tile(const Product *product, const MatrixInstruction *mma, Si
     int64_t panel = 1024 / type_bits(product->type);
     Options depths =
         options_to_cover(OPTIONS(panel / 4, panel / 2, panel, 2 * panel), product->extents[SIDE_K]);
+    if (matrix_keeps_few_bits(mma))
+        depths = options_at_most(depths, MATRIX_SHORT_SUM);
     tile.k = rule_choose(ruler, "tile_k", depths);
     return tile;
 }

@@ -132,9 +132,13 @@ static void compute_operand(Ruler *ruler, const Operand *operand, const Tile *ti
         false);
     if (rule_runs_along(source, definition->axes[last - 1]))
         rule_apply(ruler, "reorder(r, %s.%d)", operand->cache, last - 1);
-    if (source && source->count >= 2 && best != COPY_PLAIN && operand->computed_by->inlined &&
-        rule_only_access(ruler->arena, operand->computed_by, source->buffer))
-        fetch_source(ruler, operand, tile, source, best);
+    ExprList sources = ir_loads(ruler->arena, definition->body);
+    for (int i = 0; i < sources.count && best != COPY_PLAIN; i++) {
+        const Stage *cache = sched_find_stage(ruler->sched, operand->cache);
+        if (cache && sources.items[i]->count >= 2 &&
+            rule_only_access(ruler->arena, cache, sources.items[i]->buffer))
+            fetch_source(ruler, operand, tile, sources.items[i], best);
+    }
 }
 
 void product_cache_operands(const Product *product, const Tile *tile, CopyKind best) {
