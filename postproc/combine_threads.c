@@ -60,14 +60,20 @@ static const Stmt *across_warps(const Combiner *self, int64_t from, int64_t midd
 static const Stmt *across(const Combiner *self, Binding binding) {
     const Kernel *kernel = self->lowering->kernel;
     int64_t from = threads_stride(kernel, binding), to = threads_digit_end(kernel, binding);
-    if (!is_power_of_two(to) ||
-        (kernel->tile_threads > WARP_THREADS && kernel->tile_threads % WARP_THREADS != 0)) {
+    if (!is_power_of_two(to))
         postproc_reject(self->lowering,
-                        "'%s' is reduced across %" PRId64 " threads along %s, at a distance of "
-                        "%" PRId64 "; both must be powers of two, in a block of whole warps",
+                        "'%s' is reduced across %" PRId64
+                        " threads along %s, at a distance of %" PRId64
+                        "; both must be powers of two",
                         self->place->buffer->name, to / from, binding_name(binding), from);
+    if (kernel->tile_threads > WARP_THREADS && kernel->tile_threads % WARP_THREADS != 0)
+        postproc_reject(
+            self->lowering,
+            "'%s' is reduced across threads, which needs whole warps, but the block has %" PRId64
+            " threads; bind a multiple of 32",
+            self->place->buffer->name, kernel->tile_threads);
+    if (self->lowering->status != TUNE_OK)
         return NULL;
-    }
     int64_t middle = max_i64(from, min_i64(to, WARP_THREADS));
     return IR_SEQ(self->lowering->arena, from < middle ? within_warp(self, from, middle) : NULL,
                   middle < to ? across_warps(self, from, middle, to) : NULL);

@@ -1,5 +1,6 @@
 // Rejects an asynchronous copy that the hardware cannot make. cp.async moves 4, 8 or 16 bytes
 // that are contiguous and aligned to their size on both sides. TMA needs 16-byte rows and starts.
+#include "ir/guard.h"
 #include "ir/index.h"
 #include "postproc/passes.h"
 
@@ -7,9 +8,9 @@
 
 enum { SMALLEST_COPY_BYTES = 4, LARGEST_COPY_BYTES = 16, BULK_UNIT_BYTES = 16 };
 
-static void check_strides(Lowering *lowering, const Stmt *copy, const Var *lane) {
+static void check_strides(Lowering *lowering, const Expr *to, const Expr *from, const Var *lane) {
     for (int side = 1; side >= 0; side--) {
-        const Expr *place = copy->args[side];
+        const Expr *place = side ? from : to;
         int64_t stride;
         bool linear = index_stride(&stride, buffer_linear_offset(lowering->arena, place), lane);
         if (linear && stride == 1)
@@ -18,10 +19,10 @@ static void check_strides(Lowering *lowering, const Stmt *copy, const Var *lane)
             lowering,
             "the asynchronous copy into '%s' is strided: along loop '%s' it %s '%s' with "
             "%s; vectorize the loop over the contiguous dimension, or remove async(%s)",
-            copy->args[0]->buffer->name, lane->name, side ? "reads" : "writes", place->buffer->name,
+            to->buffer->name, lane->name, side ? "reads" : "writes", place->buffer->name,
             linear ? arena_printf(lowering->arena, "a stride of %" PRId64 " elements", stride)
                    : "an uneven stride",
-            copy->args[0]->buffer->name);
+            to->buffer->name);
     }
 }
 
@@ -76,7 +77,7 @@ static void check_bulk_copy(Lowering *lowering, const Stmt *copy) {
 
 static void check(Lowering *lowering, const Stmt *stmt, const Var *lane) {
     if (ir_is_op(stmt, OP_COPY_ASYNC) && lane)
-        check_strides(lowering, stmt, lane);
+        check_strides(lowering, stmt->args[0], stmt->args[1], lane);
     if (ir_is_op(stmt, OP_COPY_ASYNC))
         check_size(lowering, stmt);
     if (ir_is_op(stmt, OP_BULK_LOAD) || ir_is_op(stmt, OP_BULK_STORE))
@@ -87,6 +88,25 @@ static void check(Lowering *lowering, const Stmt *stmt, const Var *lane) {
         check(lowering, stmt->children[i], lane);
 }
 
+// With no vector, the copy's direction is that of its innermost loop. Threads have taken that
+// loop's place by now, so it is found in the nest as it was scheduled.
+static void check_scalar_copies(Lowering *lowering, const Stmt *stmt, bool async,
+                                const Stmt *innermost) {
+    if (stmt->kind == STMT_PRODUCE) {
+        async = stmt->stage.async;
+        innermost = NULL;
+    }
+    if (stmt->kind == STMT_FOR && ir_trip_count(stmt) > 1)
+        innermost = stmt;
+    if (stmt->kind == STMT_STORE && async && innermost && !innermost->loop.vectorize)
+        check_strides(lowering, stmt->args[0],
+                      ir_as_guarded_load(lowering->arena, stmt->args[1]).load, innermost->var);
+    for (int i = 0; i < stmt->child_count; i++)
+        check_scalar_copies(lowering, stmt->children[i], async, innermost);
+}
+
 void postproc_disallow_async_strided_copy(Lowering *lowering) {
+    if (lowering->kernel->nest)
+        check_scalar_copies(lowering, lowering->kernel->nest, false, NULL);
     check(lowering, lowering->kernel->body, NULL);
 }

@@ -23,6 +23,7 @@ typedef struct {
     const Expr *global, *shared; // The origins.
     int64_t extents[MAX_RANK];
     bool stores;
+    const Expr *guard; // Of a store as a whole.
     int64_t box_rows, box_columns;
 } Copy;
 
@@ -85,8 +86,12 @@ static const char *take_apart(Copy *copy, Arena *arena, const Stmt *stmt) {
         return "it moves whole bytes between global and shared memory";
     // The hardware's only guard is the tensor's edge, where it clips stores and loads zeros.
     const Expr *edge = ir_in_bounds(arena, global);
-    if (!ir_is_int(ir_assume(arena, copy->stores ? store.guard : from.condition, edge), 1) ||
-        !ir_is_int(copy->stores ? from.condition : store.guard, 1))
+    copy->guard = ir_assume(arena, copy->stores ? store.guard : from.condition, edge);
+    bool whole = ir_is_int(copy->stores ? from.condition : store.guard, 1) &&
+                 (copy->stores || ir_is_int(copy->guard, 1));
+    for (int i = 0; i < nest.loops.count; i++)
+        whole &= !ir_uses(copy->guard, nest.loops.items[i]->var);
+    if (!whole)
         return "its splits must divide the tile";
     const char *obstacle = find_box(copy, arena, &nest, global, shared);
     return obstacle ? obstacle : cut_into_boxes(copy);
@@ -183,7 +188,7 @@ static const Stmt *store_boxes(Copier *self, const Copy *copy) {
     if (!at_once)
         VEC_PUSH(arena, &self->store_sources, source);
     Peers peers = threads_peers(arena, self->lowering->kernel, self->bound);
-    return ir_if(arena, ir_eq(arena, peers.index, 0),
+    return ir_if(arena, ir_and(arena, ir_eq(arena, peers.index, 0), copy->guard),
                  IR_SEQ(arena, ir_unrolled(arena, var, store), IR_BARE_OP(arena, OP_BULK_COMMIT),
                         at_once ? wait_for_stores(arena, source) : NULL));
 }

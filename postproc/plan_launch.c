@@ -11,8 +11,13 @@ typedef struct {
     Lowering *lowering;
     const Stmt *first_bound[BIND_COUNT];
     const Stmt *specialized;
-    int persistent_loops;
+    bool persistent;
 } Survey;
+
+static bool is_persistent(const Stmt *stmt, void *context) {
+    (void)context;
+    return stmt->kind == STMT_FOR && stmt->loop.persistent;
+}
 
 static bool note_loop(const Stmt *stmt, void *context) {
     Survey *survey = context;
@@ -39,7 +44,12 @@ static bool note_loop(const Stmt *stmt, void *context) {
         postproc_reject(survey->lowering, "loops '%s' and '%s' are both specialized; keep one",
                         survey->specialized->var->name, stmt->var->name);
     survey->specialized = marks->roles ? stmt : survey->specialized;
-    survey->persistent_loops += marks->persistent;
+    survey->persistent |= marks->persistent;
+    if (!marks->binding && ir_trip_count(stmt) > 1 && ir_find(stmt, is_persistent, NULL))
+        postproc_reject(survey->lowering,
+                        "the serial loop '%s' lies around a persistent one; fuse the two, or make "
+                        "the persistent loop the outermost",
+                        stmt->var->name);
     return false;
 }
 
@@ -90,7 +100,7 @@ static void count_threads(Lowering *lowering, const Stmt *specialized) {
         ir_new_var(lowering->arena, "threadIdx.x", 0, kernel->launch.threads - 1);
 }
 
-static void count_blocks(Lowering *lowering, int persistent_loops) {
+static void count_blocks(Lowering *lowering, bool persistent) {
     Kernel *kernel = lowering->kernel;
     Launch *launch = &kernel->launch;
     launch->cluster = min_i64(max_i64(kernel->bound_extents[BIND_CLUSTER], 1), 1 << 10);
@@ -98,17 +108,14 @@ static void count_blocks(Lowering *lowering, int persistent_loops) {
         Binding binding = (Binding)(BIND_BLOCK_X + axis);
         launch->grid[axis] =
             max_i64(kernel->bound_extents[binding], 1) * (axis ? 1 : launch->cluster);
-        int64_t blocks = persistent_loops && !axis ? MAX_PERSISTENT_BLOCKS : launch->grid[axis];
+        int64_t blocks = persistent && !axis ? MAX_PERSISTENT_BLOCKS : launch->grid[axis];
         kernel->block_index[axis] =
             ir_new_var(lowering->arena, binding_name(binding), 0, blocks - 1);
     }
     kernel->grid_size =
         ir_new_var(lowering->arena, "gridDim.x", launch->cluster, MAX_PERSISTENT_BLOCKS);
-    launch->persistent_items = persistent_loops ? kernel->bound_extents[BIND_BLOCK_X] : 0;
-    if (persistent_loops > 1)
-        postproc_reject(lowering, "a persistent loop lies inside a reduction loop, or there are "
-                                  "two; make one persistent loop the outermost");
-    if (persistent_loops && (launch->grid[1] > 1 || launch->grid[2] > 1))
+    launch->persistent_items = persistent ? kernel->bound_extents[BIND_BLOCK_X] : 0;
+    if (persistent && (launch->grid[1] > 1 || launch->grid[2] > 1))
         postproc_reject(lowering, "a persistent kernel's grid has one dimension; fuse the loops on "
                                   "blockIdx.y and blockIdx.z into the persistent one");
 }
@@ -119,6 +126,6 @@ void postproc_plan_launch(Lowering *lowering) {
     kernel->nest = kernel->body;
     ir_find(kernel->body, note_loop, &survey);
     count_threads(lowering, survey.specialized);
-    count_blocks(lowering, survey.persistent_loops);
+    count_blocks(lowering, survey.persistent);
     check_nesting(lowering, kernel->body, 0);
 }

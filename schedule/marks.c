@@ -39,10 +39,7 @@ tune_status sched_bind(Schedule *sched, const Step *step) {
     Loop *loop = step->args[0].loop;
     Binding binding;
     TRY(find_binding(&binding, step->args[1].word));
-    Loop unrastered = *loop; // The order of a loop's tiles is no obstacle.
-    unrastered.raster_group = 0;
-    TRY(loop_mark(sched, &unrastered) ? require_unmarked(sched, loop, "bound")
-                                      : sched_require_free(loop));
+    TRY(require_unmarked(sched, loop, "bound"));
     if (loop->marks.reduces && !binding_is_thread(binding))
         return sched_refuse("loop '%s' is a reduction, and blocks cannot add to one another's "
                             "results; use rfactor to make partial results first",

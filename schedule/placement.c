@@ -64,6 +64,14 @@ tune_status sched_inline(Schedule *sched, const Step *step) {
     return TUNE_OK;
 }
 
+static tune_status require_room_at(const Loop *loop) {
+    if (loop->marks.vectorize)
+        return sched_refuse(
+            "loop '%s' is vectorized, and a vector has no room for a stage; name an outer loop",
+            loop->name);
+    return sched_require_free(loop);
+}
+
 static bool runs_consumer(const Schedule *sched, const Loop *loop, const Stage *producer) {
     for (int i = 0; i < sched->stages.count; i++) {
         const Stage *stage = sched->stages.items[i];
@@ -90,12 +98,7 @@ tune_status sched_compute_at(Schedule *sched, const Step *step) {
             "loop '%s' belongs to '%s', which does not use '%s'; name a loop of one "
             "of its consumers",
             loop->name, stage_name(loop->stage), stage_name(stage));
-    TRY(sched_require_free(loop));
-    if (loop->marks.vectorize)
-        return sched_refuse(
-            "loop '%s' is vectorized, and a vector has no room for a stage; name an "
-            "outer loop, or inline '%s'",
-            loop->name, stage_name(stage));
+    TRY(require_room_at(loop));
     stage->placed_at = loop;
     return TUNE_OK;
 }
@@ -123,7 +126,7 @@ tune_status sched_compute_with(Schedule *sched, const Step *step) {
         return sched_refuse("'%s' or '%s' already shares its loops; join all the reductions to the "
                             "loops of one",
                             stage_name(stage), stage_name(leader));
-    TRY(sched_require_free(loop));
+    TRY(require_room_at(loop));
     int depth = loop_position(loop);
     if (depth >= stage_tensorized_from(stage))
         return sched_refuse("'%s' has no loop to match '%s'; give both stages the same outer loops "

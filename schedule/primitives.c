@@ -91,7 +91,6 @@ const char *loop_mark(const Schedule *sched, const Loop *loop) {
            : marks->unroll         ? "unrolled"
            : marks->pipeline_depth ? "pipelined"
            : marks->roles          ? "specialized"
-           : loop->raster_group    ? "rastered"
                                    : NULL;
 }
 

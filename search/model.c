@@ -5,7 +5,8 @@
 // waves of such blocks, and can never beat the time that memory needs for its bytes. Wherever two
 // limits meet they are joined smoothly, since nothing on a GPU overlaps perfectly.
 //
-// The constants are round figures from published microbenchmarks, and are not fitted to any GPU.
+// The constants are round figures, and none is fitted to a measurement of ours. bench/ladder.c
+// compares the result with published kernels.
 #include "search/model.h"
 
 #include "ir/footprint.h"

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-// The bandwidth of L2 is in no data sheet; these are round figures for the model.
+// The bandwidth of L2 is in no data sheet; these are round figures for the model. The H100's is
+// what published kernels with small tiles imply, in which neighbouring SMs' requests are merged.
 static const struct {
     const char *name, *device_name, *arch;
     int sm, sm_count, shared_kb_per_sm, threads_per_sm, blocks_per_sm;
