@@ -71,7 +71,10 @@ static void print_loop(Printer *printer, const Stmt *loop) {
         line(printer, loop->loop.unroll ? "#pragma unroll" : "#pragma unroll 1");
     line(printer, "for (%s %s = 0; %s < %s; %s++) {", index_type(loop->var), var, var,
          print_expr(printer, loop->args[0]), var);
+    if (loop->loop.unroll)
+        VEC_PUSH(printer->arena, &printer->unrolled, loop->var);
     print_block(printer, ir_body(loop));
+    printer->unrolled.count -= loop->loop.unroll;
     line(printer, "}");
 }
 

@@ -84,7 +84,8 @@ static const char *mma(Printer *printer, const Stmt *op) {
                         as_registers(printer, op->args[1]), as_registers(printer, op->args[2]));
 }
 
-// The buffer's own address is the same in every step, so what moves is a plain 32-bit addition.
+// What the unrolled steps of a batch add comes last, as a constant on all 64 bits. ptxas then
+// keeps one descriptor for each operand, and does not build a new one for every instruction.
 static const char *descriptor(Printer *printer, const Expr *origin, int64_t bits) {
     Arena *arena = printer->arena;
     print_require_shared_address(printer);
@@ -97,9 +98,13 @@ static const char *descriptor(Printer *printer, const Expr *origin, int64_t bits
         "pieces;\n"
         "    return layout >> 32 << 32 | low;\n}");
     const Expr *pieces = ir_div(arena, buffer_offset(arena, origin), 128 / type_bits(origin->type));
-    return arena_printf(arena, "descriptor(%s, %s, 0x%016" PRIX64 "ull)",
-                        print_buffer_name(printer, origin->buffer), print_expr(printer, pieces),
-                        (uint64_t)bits);
+    const Expr *first = pieces;
+    for (int i = 0; i < printer->unrolled.count; i++)
+        first = ir_substitute_var(arena, first, printer->unrolled.items[i], ir_int(arena, 0));
+    const Expr *step = ir_sub(arena, pieces, first);
+    return arena_printf(arena, "descriptor(%s, %s, 0x%016" PRIX64 "ull) + (%s)",
+                        print_buffer_name(printer, origin->buffer), print_expr(printer, first),
+                        (uint64_t)bits, print_expr(printer, step));
 }
 
 static const char *wgmma(Printer *printer, const Stmt *op) {

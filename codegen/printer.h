@@ -14,6 +14,7 @@ typedef struct {
     Names names;
     Text text;
     int depth;
+    VEC(const Var *) unrolled;  // The variables of the unrolled loops around the current statement.
     VEC(const void *) in_scope; // The variables and arrays declared so far.
 } Printer;
 

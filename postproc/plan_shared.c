@@ -48,6 +48,12 @@ static void survey(Planner *planner, const Stmt *stmt) {
         ir_find_load(stmt->args[i], note_access, planner);
     for (int i = 0; i < stmt->child_count; i++)
         survey(planner, stmt->children[i]);
+    // Threads run a stage side by side, so it overlaps all that it reads.
+    for (int i = 0; stmt->kind == STMT_PRODUCE && i < planner->tenants.count; i++) {
+        Tenant *tenant = &planner->tenants.items[i];
+        if (tenant->buffer == stmt->buffer)
+            tenant->alive = (Span){(int)min_i64(tenant->alive.first, start), planner->clock};
+    }
     if (ir_is_serial_loop(stmt) && ir_trip_count(stmt) > 1)
         VEC_PUSH(planner->arena, &planner->loops, (Span){start, planner->clock});
 }
