@@ -1,5 +1,6 @@
 // The tensor cores' instructions, and the loads and stores of their fragments.
 #include "codegen/printer.h"
+#include "ir/walk.h"
 #include "target/matrix.h"
 
 #include <inttypes.h>
