@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     Arena *arena = arena_new();
-    Device device;
+    static Device device; // Open for the rest of the process.
     PtxCaseResult result = {0};
     tune_status status = device_open(&device, &(WorkerSetup){0}, driver_emulator_path(arena));
     if (status == TUNE_OK)

@@ -41,12 +41,12 @@ static void assert_product(const Stopwatch *stopwatch, bool a_transposed, bool b
 
 static void test_the_library_computes_the_product_with_its_fastest_algorithm(void **state) {
     assert_non_null(dlopen(STAND_IN_PATH, RTLD_NOW)); // From now on its soname finds it.
-    Device device;
+    static Device device; // Open for the rest of the process, as is the library.
     assert_ok(device_open(&device, &(WorkerSetup){.device = DEVICE_REHEARSAL, .gpu = "t4"},
                           driver_emulator_path(*state)));
     Stopwatch stopwatch = {.arena = device_arena_new(&device)};
     DeviceArena scratch = device_arena_new(&device);
-    static Cublas cublas; // It keeps its last descriptors.
+    static Cublas cublas;
     for (int layouts = 0; layouts < 4; layouts++) {
         bool a_transposed = layouts & 1, b_transposed = layouts & 2;
         Contestant library;
