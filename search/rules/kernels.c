@@ -92,9 +92,14 @@ tune_status rules_apply_plain(Schedule *sched) {
         if (root->inlined || root->definition.reducer || rank == 0)
             continue;
         Group group = rule_find_group(&ruler, root);
+        const char *innermost = rule_loop(root, rank - 1);
+        if (type_bits(root->definition.buffer->type) < 8) { // A thread stores whole bytes.
+            rule_apply(&ruler, "byte, half = split(%s, 2)\nvectorize(half)", innermost);
+            innermost = "byte";
+        }
         for (int j = 0; group.fused_axes == (1U << rank) - 1 && j < group.fused.count; j++)
             rule_apply(&ruler, "compute_at(%s, %s)", stage_name(group.fused.items[j].stage),
-                       rule_loop(root, rank - 1));
+                       innermost);
     }
     return ruler.status;
 }

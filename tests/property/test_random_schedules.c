@@ -3,6 +3,7 @@
 //
 // TUNE_PROPERTY_CASES and TUNE_PROPERTY_SEED give a longer or another run, and
 // TUNE_PROPERTY_TARGET keeps to one target. Case n of a run is the first case of seed + n.
+#include "ir/walk.h"
 #include "postproc/postproc.h"
 #include "tests/harness/harness.h"
 #include "tests/property/random_case.h"
@@ -47,6 +48,27 @@ static const char *draw_schedule(Arena *arena, const char *text, const Target *t
     return NULL;
 }
 
+// What setmaxnreg hands out must be there at launch, by the count that ptxas reports.
+static tune_status check_register_budget(const Outcome *outcome) {
+    for (int i = 0; i < outcome->program.kernels.count; i++) {
+        const Kernel *kernel = &outcome->program.kernels.items[i];
+        const Stmt *grow = ir_find_op(kernel->body, OP_GROW_REGISTERS);
+        const Stmt *shrink = ir_find_op(kernel->body, OP_SHRINK_REGISTERS);
+        int64_t groups = kernel->launch.threads / WARPGROUP_THREADS;
+        for (int j = 0; grow && j < outcome->image.kernels.count; j++) {
+            const KernelResources *used = &outcome->image.kernels.items[j];
+            if (strcmp(used->name, kernel->launch.name) == 0 &&
+                (used->registers > grow->args[0]->value ||
+                 shrink->args[0]->value + (groups - 1) * grow->args[0]->value >
+                     groups * used->registers))
+                return error_set(TUNE_ERR_DEVICE,
+                                 "setmaxnreg does not fit the %d registers at launch",
+                                 (int)used->registers);
+        }
+    }
+    return TUNE_OK;
+}
+
 static bool run_case(Arena *arena, long seed) {
     static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a"};
     const char *only = getenv("TUNE_PROPERTY_TARGET");
@@ -60,7 +82,8 @@ static bool run_case(Arena *arena, long seed) {
         experiment.schedule = draw_schedule(arena, experiment.workload, &target, &rng);
     }
     Outcome outcome;
-    if (harness_check(&outcome, arena, &experiment) == TUNE_OK)
+    if (harness_check(&outcome, arena, &experiment) == TUNE_OK &&
+        check_register_budget(&outcome) == TUNE_OK)
         return true;
     fprintf(stderr, "seed %ld on %s: %s\n%s\n%s\n", seed, experiment.target, error_message(),
             experiment.workload, experiment.schedule);
@@ -73,6 +96,8 @@ static void test_every_valid_schedule_is_right(void **state) {
     for (long seed = first; seed < first + count; seed++) {
         failures += !run_case(*state, seed);
         arena_reset(*state);
+        if ((seed - first) % 100 == 99)
+            fprintf(stderr, "%ld cases, %ld failures\n", seed - first + 1, failures);
     }
     assert_int_equal(failures, 0);
 }
