@@ -49,8 +49,7 @@ typedef struct {
     /// machine's first GPU, and without one an H100.
     const char *target;
 } tune_problem_options;
-#define TUNE_PROBLEM_INIT                                                                          \
-    { sizeof(tune_problem_options) }
+#define TUNE_PROBLEM_INIT ((tune_problem_options){.struct_size = sizeof(tune_problem_options)})
 
 /// Copies what it keeps of `options`. The caller owns `*out`, which is NULL on failure.
 TUNE_API tune_status tune_problem_open(tune_problem **out, const tune_problem_options *options);
@@ -66,8 +65,7 @@ typedef struct {
     const char *db_path; ///< Created by the first search. NULL keeps the records in memory.
     int64_t jobs;        ///< Threads that compile; by default one for each processor.
 } tune_context_options;
-#define TUNE_CONTEXT_INIT                                                                          \
-    { sizeof(tune_context_options) }
+#define TUNE_CONTEXT_INIT ((tune_context_options){.struct_size = sizeof(tune_context_options)})
 
 /// Copies what it keeps of `options`. The caller owns `*out`, which is NULL on failure.
 TUNE_API tune_status tune_context_open(tune_context **out, const tune_context_options *options);
@@ -120,8 +118,7 @@ typedef struct {
     bool (*cancelled)(void *user);
     void *user;
 } tune_search_options;
-#define TUNE_SEARCH_INIT                                                                           \
-    { sizeof(tune_search_options) }
+#define TUNE_SEARCH_INIT ((tune_search_options){.struct_size = sizeof(tune_search_options)})
 
 /// Why some candidates came to nothing.
 typedef struct tune_reason {

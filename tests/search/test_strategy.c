@@ -126,11 +126,11 @@ static tune_status sum_estimate(void *sum, double *estimate) {
 }
 
 static void test_a_small_space_is_handed_out_exactly_once(void **state) {
+    int64_t sum;
     const StrategyOptions cases[] = {{"random"}, {"evolutionary"}, {.screened = 8}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Strategy *strategy;
-        assert_ok(
-            strategy_new(&strategy, &(Space){sum_draw, sum_estimate, &(int64_t){0}}, &cases[i]));
+        assert_ok(strategy_new(&strategy, &(Space){sum_draw, sum_estimate, &sum}, &cases[i]));
         assert_true(strategy_exclude(strategy, 2));
         unsigned seen = 0;
         Candidate candidate;
@@ -152,8 +152,9 @@ static tune_status reject_all(void *context, double *estimate) {
 }
 
 static void test_a_large_space_with_no_candidate_is_given_up(void **state) {
+    Landscape land = {0};
     Strategy *strategy;
-    assert_ok(strategy_new(&strategy, &(Space){landscape_draw, reject_all, &(Landscape){0}},
+    assert_ok(strategy_new(&strategy, &(Space){landscape_draw, reject_all, &land},
                            &(StrategyOptions){0}));
     Candidate candidate;
     assert_int_equal(strategy_next(&candidate, *state, strategy), TUNE_ERR_NOT_FOUND);
