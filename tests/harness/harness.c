@@ -30,17 +30,26 @@ static tune_status make_problem(const Problem **out, Arena *arena, const Experim
     return workload_bind(out, arena, workload, experiment->shape);
 }
 
-tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment) {
+tune_status harness_schedule(Outcome *out, Arena *arena, const Experiment *experiment) {
     *out = (Outcome){0};
     TRY(target_find(&out->target, experiment->target ? experiment->target : "a100"));
     TRY(make_problem(&out->problem, arena, experiment));
     Schedule *sched = sched_new(arena, out->problem);
     if (experiment->schedule)
         TRY(sched_parse(sched, experiment->schedule, "schedule"));
-    TRY(sched_build(&out->program, sched));
+    return sched_build(&out->program, sched);
+}
+
+tune_status harness_lower(Outcome *out, Arena *arena, const Experiment *experiment,
+                          const char *last) {
+    TRY(harness_schedule(out, arena, experiment));
     Pipeline pipeline;
-    TRY(postproc_bind(&pipeline, &out->target, NULL));
-    TRY(postproc_run(&pipeline, &out->program, &out->rejected_by));
+    TRY(postproc_bind(&pipeline, &out->target, last));
+    return postproc_run(&pipeline, &out->program, &out->rejected_by);
+}
+
+tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment) {
+    TRY(harness_lower(out, arena, experiment, NULL));
     out->source = codegen_cuda(arena, &out->program, &out->target);
     if (experiment->edit)
         out->source = experiment->edit(arena, out->source);

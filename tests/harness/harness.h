@@ -29,6 +29,11 @@ typedef struct {
     CheckReport report;
 } Outcome;
 
+/// Up to `program`, before any postprocessor.
+tune_status harness_schedule(Outcome *out, Arena *arena, const Experiment *experiment);
+/// Up to `program`, after the postprocessor `last`, or with NULL after all.
+tune_status harness_lower(Outcome *out, Arena *arena, const Experiment *experiment,
+                          const char *last);
 /// Up to `executable`.
 tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment);
 /// Builds, and checks against the reference.

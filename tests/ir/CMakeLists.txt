@@ -1,1 +1,1 @@
-tune_add_tests(USES tune_ir)
+tune_add_tests(USES tune_harness)

@@ -1,0 +1,137 @@
+#include "target/matrix.h"
+#include "tests/support/test.h"
+
+static Target target_named(const char *name) {
+    Target target;
+    assert_ok(target_find(&target, name));
+    return target;
+}
+
+static void test_limits_are_those_of_the_tuning_guides(void **state) {
+    (void)state;
+    static const struct {
+        const char *name, *arch;
+        int sms, block_kb, sm_kb, threads, blocks;
+    } gpus[] = {
+        {"t4", "sm_75", 40, 64, 64, 1024, 16},
+        {"rtx2080ti", "sm_75", 68, 64, 64, 1024, 16},
+        {"a100", "sm_80", 108, 163, 164, 2048, 32},
+        {"rtx3090ti", "sm_86", 84, 99, 100, 1536, 16},
+        {"l4", "sm_89", 58, 99, 100, 1536, 24},
+        {"l40s", "sm_89", 142, 99, 100, 1536, 24},
+        {"rtx4090", "sm_89", 128, 99, 100, 1536, 24},
+        {"H100", "sm_90a", 132, 227, 228, 2048, 32},
+        {"h200", "sm_90a", 132, 227, 228, 2048, 32},
+        {"b200", "sm_100a", 148, 227, 228, 2048, 32},
+        {"rtx5090", "sm_120", 170, 99, 100, 1536, 24},
+    };
+    for (size_t i = 0; i < COUNT_OF(gpus); i++) {
+        Target gpu = target_named(gpus[i].name);
+        assert_string_equal(gpu.arch, gpus[i].arch);
+        assert_int_equal(gpu.sm_count, gpus[i].sms);
+        assert_int_equal(gpu.shared_bytes_per_block, gpus[i].block_kb * 1024);
+        assert_int_equal(gpu.shared_bytes_per_sm, gpus[i].sm_kb * 1024);
+        assert_int_equal(gpu.threads_per_sm, gpus[i].threads);
+        assert_int_equal(gpu.blocks_per_sm, gpus[i].blocks);
+        assert_int_equal(target_named(gpus[i].arch).shared_bytes_per_block,
+                         gpus[i].block_kb * 1024);
+    }
+}
+
+// Worked by hand from the rules of cuda_occupancy.h.
+static void test_the_scarcest_resource_limits_the_resident_blocks(void **state) {
+    (void)state;
+    static const struct {
+        const char *gpu;
+        int threads, shared_bytes, registers, blocks;
+    } cases[] = {
+        {"a100", 32, 0, 16, 32},      {"rtx3090ti", 32, 0, 16, 16}, // The limit on blocks.
+        {"a100", 1024, 0, 32, 2},     {"rtx4090", 1024, 0, 32, 1},  // Threads,
+        {"a100", 65, 0, 16, 21},                                    // in whole warps.
+        {"a100", 256, 0, 33, 6},      {"h100", 128, 0, 255, 2},     // Registers, in eights,
+        {"h100", 96, 0, 200, 2},                                    // and by quarters of an SM.
+        {"h100", 384, 0, 168, 1},     {"h100", 384, 0, 169, 0},
+        {"h100", 128, 115712, 32, 2}, {"h100", 128, 115713, 32, 1}, // 1 KB is the system's,
+        {"h100", 128, 232448, 32, 1}, {"h100", 128, 232449, 32, 0},
+        {"t4", 128, 32768, 32, 2},                               // but not on sm_75,
+        {"t4", 128, 21760, 32, 3},    {"t4", 128, 21761, 32, 2}, // whose unit is 256 bytes.
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Target gpu = target_named(cases[i].gpu);
+        int64_t blocks = target_resident_blocks(&gpu, cases[i].threads, cases[i].shared_bytes,
+                                                cases[i].registers);
+        if (blocks != cases[i].blocks)
+            FAIL("case %zu: %d blocks, not %d", i, (int)blocks, cases[i].blocks);
+    }
+}
+
+// As ptxas 13.0 reports them under __launch_bounds__.
+static void test_registers_are_shared_among_the_resident_threads(void **state) {
+    (void)state;
+    assert_int_equal(target_register_limit(128, 1), 255);
+    assert_int_equal(target_register_limit(256, 2), 128);
+    assert_int_equal(target_register_limit(384, 1), 168);
+    assert_int_equal(target_register_limit(512, 1), 128);
+    assert_int_equal(target_register_limit(640, 1), 96);
+}
+
+static void test_an_unlisted_device_is_filed_under_its_architecture(void **state) {
+    (void)state;
+    Target target;
+    assert_ok(target_for_device(&target, "NVIDIA H100 80GB HBM3", 9, 0, 132));
+    assert_string_equal(target.name, "h100");
+    assert_ok(target_for_device(&target, "NVIDIA L40S", 8, 9, 142));
+    assert_string_equal(target.name, "l40s");
+    assert_ok(target_for_device(&target, "NVIDIA H100 PCIe", 9, 0, 114));
+    assert_string_equal(target.name, "sm_90a");
+    assert_int_equal(target.sm_count, 114);
+    assert_fails(target_for_device(&target, "Tesla V100", 7, 0, 80), TUNE_ERR_UNAVAILABLE, "7.0");
+    assert_fails(target_find(&target, "rtx490"), TUNE_ERR_ARGUMENT, "'rtx4090'");
+}
+
+// As ptxas 13.0 accepts them.
+static void test_each_architecture_has_its_matrix_instructions(void **state) {
+    (void)state;
+    static const char *const archs[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120"};
+    static const struct {
+        const char *name;
+        Type operand;
+        const char *where;
+    } cases[] = {
+        {"mma.m16n8k8", TYPE_F16, "YYYYYY"},       {"mma.m16n8k8", TYPE_BF16, "-YYYYY"},
+        {"mma.m16n8k16", TYPE_F16, "-YYYYY"},      {"mma.m16n8k16", TYPE_BF16, "-YYYYY"},
+        {"mma.m16n8k32", TYPE_E4M3, "--YYYY"},     {"wgmma.m64n8k16", TYPE_BF16, "---Y--"},
+        {"wgmma.m64n256k32", TYPE_E5M2, "---Y--"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        MatrixInstruction mma;
+        assert_ok(matrix_find(&mma, cases[i].name, cases[i].operand));
+        for (size_t a = 0; a < COUNT_OF(archs); a++) {
+            Target target = target_named(archs[a]);
+            if (matrix_is_available(&mma, &target) != (cases[i].where[a] == 'Y'))
+                FAIL("%s on %s", cases[i].name, archs[a]);
+        }
+    }
+}
+
+static void test_wgmma_takes_each_multiple_of_8_up_to_256(void **state) {
+    for (int n = 0; n <= 272; n++) {
+        MatrixInstruction mma;
+        bool found =
+            matrix_find(&mma, arena_printf(*state, "wgmma.m64n%dk16", n), TYPE_BF16) == TUNE_OK;
+        assert_int_equal(found, n >= 8 && n <= 256 && n % 8 == 0);
+        assert_true(!found || matrix_accumulator_lanes(&mma) == n / 2);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_limits_are_those_of_the_tuning_guides),
+        cmocka_unit_test(test_the_scarcest_resource_limits_the_resident_blocks),
+        cmocka_unit_test(test_registers_are_shared_among_the_resident_threads),
+        cmocka_unit_test(test_an_unlisted_device_is_filed_under_its_architecture),
+        cmocka_unit_test(test_each_architecture_has_its_matrix_instructions),
+        ARENA_TEST(test_wgmma_takes_each_multiple_of_8_up_to_256),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
