@@ -3,6 +3,8 @@
 #include "tests/support/test.h"
 
 static int64_t quotient_down(int64_t a, int64_t b) {
+    if (b == 0)
+        FAIL("an index divides by zero");
     int64_t quotient = a / b;
     return (b > 0 ? quotient * b > a : quotient * b < a) ? quotient - 1 : quotient;
 }

@@ -1,4 +1,5 @@
 // mma.sync and wgmma, with what feeds and what follows them.
+#include "target/matrix.h"
 #include "tests/postproc/fixture.h"
 
 // An operand is "K-major" if k is its contiguous dimension.
@@ -62,25 +63,29 @@ static void test_wgmma_cannot_transpose_fp8(void **state) {
     expect_rejected(*state, experiment, "tensorize", "cannot read 'Bs'");
 }
 
-// 2^16, then products that add up to 255. A sum that kept 14 bits would lose them all.
+// How many elements of k one declaration of `sums` collects. The emulator adds in f32, so no result
+// shows this.
+static int64_t longest_sum(const Stmt *stmt, const Buffer *sums, bool declared) {
+    if (ir_is_op(stmt, OP_MMA) || ir_is_op(stmt, OP_WGMMA))
+        return stmt->mma->k;
+    int64_t trips = declared && stmt->kind == STMT_FOR ? ir_trip_count(stmt) : 1, length = 0;
+    for (int i = 0; i < stmt->child_count; i++) {
+        const Stmt *child = stmt->children[i];
+        declared |= child->kind == STMT_DECLARE && child->buffer == sums;
+        length += longest_sum(child, sums, declared);
+    }
+    return trips * length;
+}
+
 static void test_fp8_sums_move_into_f32_every_128_elements(void **state) {
-    enum { M = 64, N = 8, K = 512, E4M3_ONE = 0x38, E4M3_256 = 0x78 };
-    static uint8_t a[M][K], b[N][K];
-    static float c[M][N];
-    a[0][0] = b[0][0] = E4M3_256;
-    memset(&a[0][K - 255], E4M3_ONE, 255);
-    memset(&b[0][K - 255], E4M3_ONE, 255);
-    const char *wgmma = one_warpgroup(*state, N, 32, 128, 128);
-    const char *schedules[] = {wgmma,
-                               EDITED(*state, wgmma, "wgmma.m64", "mma.m16", "i, 64", "i, 16")};
-    for (size_t i = 0; i < COUNT_OF(schedules); i++) {
-        Experiment experiment = {
-            EDITED(*state, product(*state, "e4m3", true, true), "= bf16(", "= ("), "64x8x512",
-            "h100", schedules[i]};
-        Outcome outcome;
-        assert_ok(harness_run(&outcome, *state, &experiment,
-                              (HostTensor[]){{a, sizeof a}, {b, sizeof b}, {c, sizeof c}}));
-        assert_true(c[0][0] == 65536 + 255);
+    const char *wgmma = EDITED(*state, one_warpgroup(*state, 8, 32, 128, 128), "4, 32", "8, 32");
+    const char *mma = EDITED(*state, wgmma, "wgmma.m64", "mma.m16", "i, 64", "i, 16");
+    for (int by_warp = 0; by_warp < 2; by_warp++) {
+        Experiment experiment = {product(*state, "e4m3", true, true), "64x8x528", "h100",
+                                 by_warp ? mma : wgmma};
+        const Stmt *body = last_kernel(expect_right(*state, experiment))->body;
+        const Stmt *op = ir_find_op(body, by_warp ? OP_MMA : OP_WGMMA);
+        assert_in_range(longest_sum(body, op->args[0]->buffer, false), 32, 128);
     }
 }
 
