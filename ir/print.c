@@ -167,8 +167,16 @@ static void print_head(Text *text, const Stmt *stmt) {
         print_expr(text, stmt->args[0], 0);
         print_list(text, " = ", stmt->args + 1, 1, "");
         break;
+    case STMT_COMBINE:
+        text_append(text, stmt->reducer == REDUCE_SUM   ? "sum"
+                          : stmt->reducer == REDUCE_MAX ? "max"
+                                                        : "min");
+        print_list(text, " ", stmt->args, 1, " across");
+        for (int i = 1; i < stmt->arg_count; i++)
+            text_printf(text, " %s", binding_name((Binding)stmt->args[i]->value));
+        break;
     default:
-        text_append(text, stmt->kind == STMT_OP ? op_name(stmt->op) : "combine");
+        text_append(text, op_name(stmt->op));
         print_list(text, "(", stmt->args, stmt->arg_count, ")");
     }
 }

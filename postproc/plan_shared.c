@@ -112,7 +112,8 @@ void postproc_plan_shared(Lowering *lowering) {
     for (Tenant *tenant; (tenant = next_to_place(&planner));) {
         place_lowest(&planner, tenant, reuse);
         VEC_PUSH(lowering->arena, &kernel->shared, (SharedPlace){tenant->buffer, tenant->offset});
+        // The compiler may widen a load of the last elements to 16 bytes.
         kernel->launch.shared_bytes =
-            max_i64(kernel->launch.shared_bytes, tenant->offset + tenant->bytes);
+            max_i64(kernel->launch.shared_bytes, round_up(tenant->offset + tenant->bytes, 16));
     }
 }

@@ -32,6 +32,27 @@ static uint64_t quotient(const Type *type, uint64_t a, uint64_t b) {
     return b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b);
 }
 
+static inline uint64_t field(const Type *type, uint64_t packed, int index, int bits) {
+    packed >>= index * bits;
+    return type->kind == KIND_SIGNED ? (uint64_t)sign_extend(packed, bits)
+                                     : zero_extend(packed, bits);
+}
+
+/// `count` fields of `a`, times as many bytes of `b` from the byte `variant` on.
+static uint64_t dot_product(const Instr *instr, uint64_t a, uint64_t b, int count) {
+    uint64_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += field(instr->type, a, i, 32 / count) *
+               field(instr->source_type, b, instr->variant + i, 8);
+    return sum;
+}
+
+static void decode_dot_product(Decoder *decoder) {
+    decoder->instr->source_type = take_type(decoder, KINDS_INTEGER);
+}
+
+LANEWISE(execute_dp2a, dot_product(instr, a, b, 2) + c)
+LANEWISE(execute_dp4a, dot_product(instr, a, b, 4) + c)
 LANEWISE(execute_add, a + b)
 LANEWISE(execute_sub, a - b)
 LANEWISE(execute_neg, -a)
@@ -62,5 +83,8 @@ const Opcode integer_opcodes[] = {
     {"mad.lo", "dvvv", NULL, execute_mad_low, .kinds = KINDS_INTEGER},
     {"mad.hi", "dvvv", NULL, execute_mad_high, .kinds = KINDS_INTEGER},
     {"mad.wide", "dvvv", NULL, execute_mad_wide, .kinds = KINDS_INTEGER},
+    {"dp2a.lo", "dvvv", decode_dot_product, execute_dp2a, .kinds = KINDS_INTEGER},
+    {"dp2a.hi", "dvvv", decode_dot_product, execute_dp2a, .variant = 2, .kinds = KINDS_INTEGER},
+    {"dp4a", "dvvv", decode_dot_product, execute_dp4a, .kinds = KINDS_INTEGER},
     {0},
 };

@@ -13,11 +13,11 @@ typedef struct {
     Lanes shared, global;
 } Traffic;
 
-static void read_used_elements(const Instr *instr, const Place *place, const Access *access) {
-    uint32_t size = (uint32_t)type_bytes(instr->type);
-    for (uint32_t i = 0; i < (uint32_t)instr->vector; i++)
-        if (!(instr->unused >> i & 1))
-            shadow_read(place->block, access, place->offset + i * size, size);
+static void read_used_bytes(const Instr *instr, const Place *place, const Access *access,
+                            uint32_t size) {
+    for (uint32_t i = 0; i < size; i++)
+        if (!(instr->unused_bytes >> i & 1))
+            shadow_read(place->block, access, place->offset + i, 1);
 }
 
 /// Checks and records a lane's access. `stored` is NULL for a load.
@@ -36,10 +36,10 @@ static inline void track(Warp *warp, const Instr *instr, int lane, const Place *
         peer_visit(warp, place->block, access.stamp);
     if (stored)
         shadow_write(place->block, &access, place->offset, traffic->size, stored);
-    else if (!instr->unused)
+    else if (!instr->unused_bytes)
         shadow_read(place->block, &access, place->offset, traffic->size);
     else
-        read_used_elements(instr, place, &access);
+        read_used_bytes(instr, place, &access, traffic->size);
 }
 
 static void count(Warp *warp, const Traffic *traffic, bool written) {

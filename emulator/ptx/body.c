@@ -2,6 +2,8 @@
 #include "emulator/isa/decode.h"
 #include "emulator/ptx/parser.h"
 
+#include <stdlib.h>
+
 enum { MAX_DEPTH = 64, MAX_OPERANDS = 12 };
 
 void scope_open(Parser *parser) {
@@ -12,6 +14,8 @@ void scope_open(Parser *parser) {
 }
 
 static void add_instr(Parser *parser, Instr instr) {
+    instr.unused_bytes = parser->unused_bytes;
+    parser->unused_bytes = 0;
     decode_instr(&instr, parser->kernel, parser->program, &parser->lexer);
     VEC_PUSH(parser->arena, &parser->kernel->code, instr);
     VEC_PUSH(parser->arena, &parser->instr_scopes, parser->scope);
@@ -56,6 +60,15 @@ static void parse_label_or_instr(Parser *parser) {
     add_instr(parser, instr);
 }
 
+static void parse_pragma(Parser *parser) {
+    static const char mask[] = "\"used_bytes_mask ";
+    while (!lexer_at(&parser->lexer, "") && !lexer_accept(&parser->lexer, ";")) {
+        const char *text = lexer_take(&parser->lexer);
+        if (strncmp(text, mask, strlen(mask)) == 0)
+            parser->unused_bytes = ~(uint32_t)strtoul(text + strlen(mask), NULL, 0);
+    }
+}
+
 static void parse_block(Parser *parser) {
     Lexer *lexer = &parser->lexer;
     lexer_expect(lexer, "{");
@@ -70,8 +83,7 @@ static void parse_block(Parser *parser) {
         else if (lexer_accept(lexer, ".shared"))
             parse_shared(parser);
         else if (lexer_accept(lexer, ".pragma"))
-            while (!lexer_at(lexer, "") && strcmp(lexer_take(lexer), ";") != 0)
-                ;
+            parse_pragma(parser);
         else if (lexer_accept(lexer, ".loc"))
             lexer_skip_line(lexer);
         else if (lexer->token[0] == '.')

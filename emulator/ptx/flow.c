@@ -69,28 +69,7 @@ static Loop find_loop(const Flow *flow, Arena *arena, int header) {
     return (Loop){size, contains};
 }
 
-// The compiler widens loads over the gaps between the elements that it wants.
-static void find_unused_elements(Kernel *kernel, Arena *arena) {
-    int *mentions = ARENA_ARRAY(arena, int, kernel->row_count);
-    for (int i = 0; i < kernel->code.count; i++)
-        for (int j = 0; j < kernel->code.items[i].operand_count; j++) {
-            const Operand *operand = &kernel->code.items[i].operands[j];
-            for (int k = 0; operand->rows && k < operand->count; k++)
-                mentions[operand->rows[k]]++;
-        }
-    for (int i = 0; i < kernel->code.count; i++) {
-        Instr *instr = &kernel->code.items[i];
-        if (instr->vector < 2 || instr->operands[0].kind != OPERAND_LIST)
-            continue;
-        for (int k = 0; k < instr->operands[0].count && k < instr->vector; k++) {
-            int row = instr->operands[0].rows[k];
-            instr->unused |= (unsigned)(row == ROW_SINK || mentions[row] == 1) << k;
-        }
-    }
-}
-
 void flow_analyze(Kernel *kernel, Arena *arena) {
-    find_unused_elements(kernel, arena);
     Flow flow = search_depth_first(kernel, arena);
     Instr *code = kernel->code.items;
     for (int i = 0; i < flow.count; i++)

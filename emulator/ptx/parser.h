@@ -43,6 +43,7 @@ typedef struct {
     Program *program;
     Kernel *kernel;
     Scope *scope;
+    uint32_t unused_bytes;           // What a pragma has said of the next instruction.
     VEC(const Scope *) instr_scopes; // Beside the kernel's code.
     int dynamic_alignment;
 } Parser;
@@ -61,7 +62,7 @@ Operand parse_operand(Parser *parser);
 void parse_body(Parser *parser);
 void scope_open(Parser *parser);
 
-// flow.c: fills in each instruction's order and unused elements, and the kernel's loops.
+// flow.c: fills in each instruction's order and the kernel's loops.
 void flow_analyze(Kernel *kernel, Arena *arena);
 
 #endif

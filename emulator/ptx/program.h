@@ -78,10 +78,10 @@ struct Instr {
     const Type *type, *source_type, *second_type;
     Rounding rounding;
     Space space;
-    int variant, option; // Meant as the instruction's own file says.
-    int vector;          // Elements moved by each lane.
-    unsigned unused;     // A bit for each of a load's elements that nothing reads.
-    const int *targets;  // Of a branch.
+    int variant, option;   // Meant as the instruction's own file says.
+    int vector;            // Elements moved by each lane.
+    uint32_t unused_bytes; // Of a load that the compiler has widened, a bit for each.
+    const int *targets;    // Of a branch.
     int target_count;
     int order; // Lanes that have diverged run the instruction of least order first.
     int line;

@@ -47,6 +47,17 @@ static void test_warps_need_a_barrier_between_their_accesses(void **state) {
     assert_int_equal(run_clean(*state, kernel).words[3], 35);
 }
 
+static void test_a_widened_load_reads_only_the_bytes_that_it_uses(void **state) {
+    Snippet kernel = {"st.shared.b16 [%word], %t;\n"
+                      ".pragma \"used_bytes_mask 3\"; ld.shared.b32 %r0, [%word];\n"
+                      "ld.shared.b16 %h0, [%word];\n"};
+    static const Breakage edits[] = {
+        {"mask 3", "mask 0x7", "which nothing has written"},
+        {"b16 %h0", "b32 %r1", "which nothing has written"},
+    };
+    assert_breakages(*state, kernel, edits, COUNT_OF(edits));
+}
+
 static void test_lanes_need_a_barrier_too(void **state) {
     Snippet kernel = {"st.shared.b8 [%word], %t; st.shared.b8 [%word+1], %t;\n"
                       "ld.shared.b16 %h0, [%word];\n"
@@ -182,6 +193,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(test_accesses_stay_in_bounds_and_aligned),
         ARENA_TEST(test_warps_need_a_barrier_between_their_accesses),
+        ARENA_TEST(test_a_widened_load_reads_only_the_bytes_that_it_uses),
         ARENA_TEST(test_lanes_need_a_barrier_too),
         ARENA_TEST(test_a_named_barrier_orders_only_its_own_warps),
         ARENA_TEST(test_a_barrier_does_not_wait_for_exited_threads),
