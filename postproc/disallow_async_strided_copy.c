@@ -8,11 +8,19 @@
 
 enum { SMALLEST_COPY_BYTES = 4, LARGEST_COPY_BYTES = 16, BULK_UNIT_BYTES = 16 };
 
+// Not a slope, since a loop that was fused from rows and columns has none.
+static const Expr *first_step(Arena *arena, const Expr *place, const Var *var) {
+    const Expr *offset = buffer_linear_offset(arena, place);
+    return ir_sub(arena, ir_substitute_var(arena, offset, var, ir_int(arena, 1)),
+                  ir_substitute_var(arena, offset, var, ir_int(arena, 0)));
+}
+
 static void check_strides(Lowering *lowering, const Expr *to, const Expr *from, const Var *lane) {
     for (int side = 1; side >= 0; side--) {
         const Expr *place = side ? from : to;
-        int64_t stride;
-        bool linear = index_stride(&stride, buffer_linear_offset(lowering->arena, place), lane);
+        const Expr *step = first_step(lowering->arena, place, lane);
+        bool linear = step->kind == EXPR_INT;
+        int64_t stride = step->lo;
         if (linear && stride == 1)
             continue;
         postproc_reject(
