@@ -94,9 +94,8 @@ def check_samples(session: Session, count: int) -> Json:
             if drawn.status:
                 return {"ok": False, "error": drawn.error}
             samples += [(problem, path) for path in folder.iterdir()]
-        samples.sort(
-            key=lambda sample: sample[1].name
-        )  # Every problem gets its turn early.
+        # Every problem gets its turn early.
+        samples.sort(key=lambda sample: sample[1].name)
         return run_all(session, SAMPLES_SHARE, samples, check)
 
 
@@ -135,8 +134,10 @@ def describe_search(search: Json) -> str:
         search["best"],
         "" if search["ok"] else f"; FAILED: {search['failed']}",
     )
+    new_trials = search["trials"] - search["earlier_trials"]
     return (
-        f"{search['trials']} trials in {search['seconds']:.0f} s; best {best['time_us']:.1f} us, "
+        f"{search['trials']} trials, {new_trials} of them new, in {search['seconds']:.0f} s; "
+        f"best {best['time_us']:.1f} us, "
         f"{best['tflops']:.0f} TFLOP/s, {best['source']}{failed}"
     )
 

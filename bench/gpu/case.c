@@ -22,6 +22,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s\n", error_message());
         return status == TUNE_ERR_UNAVAILABLE ? EXIT_CANNOT_RUN_HERE : 1;
     }
-    printf("{\"elements_checked\": %lld}\n", (long long)result.elements_checked);
+    printf("{\"elements_checked\": %lld, \"checked_on\": \"%s\"}\n",
+           (long long)result.elements_checked, device.info.emulated ? "emulator" : "gpu");
     return 0;
 }

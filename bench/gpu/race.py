@@ -86,11 +86,8 @@ def add_python_peer(race: Race, peer: str, workload: str) -> None:
         import torch_peers
 
         enqueue = torch_peers.make_peer(peer, workload, race.description)
-    except (
-        ImportError,
-        RuntimeError,
-        AssertionError,
-    ) as error:  # The last: a CPU-only PyTorch.
+    # The last comes from a PyTorch without CUDA.
+    except (ImportError, OSError, RuntimeError, AssertionError) as error:
         raise RaceError(UNAVAILABLE, str(error)) from error
     race.add_peer(enqueue)
 
@@ -117,9 +114,8 @@ def compare(race: Race, workload: str, peers: Sequence[str]) -> Json:
                 error
             )
     timings = dict(zip(entrants, race.run()))
-    if (
-        "copy" in timings
-    ):  # It moves other bytes than we do, so its ratio is of bandwidths.
+    # A copy moves other bytes than we do, so its ratio is of bandwidths.
+    if "copy" in timings:
         for key in ("ratio", "ratio_low", "ratio_high"):
             timings["copy"][key] *= race.description["least_bytes"] / copied_bytes
     result["entrants"] = entrants

@@ -4,28 +4,34 @@ from __future__ import annotations
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 NOTHING_MEASURED = "This was a rehearsal on the emulator: nothing was measured."
-REHEARSAL_SIZE = (
-    128  # Of every dimension; the emulator runs all blocks of a comparison.
+LOST_GPU = (
+    "it could not use the GPU, and ran on the emulator; "
+    "is the GPU full, or in exclusive mode?"
 )
+# Of every dimension; the emulator runs all blocks of a comparison.
+REHEARSAL_SIZE = 128
+REPORTED_FAILURES = 20
 
 
 def say(line: str) -> None:
     print(line, flush=True)
 
 
-def library_environment() -> dict[str, str]:
-    """Lets the programs find NVRTC and cuBLASLt in a toolkit, or in the wheels of PyTorch."""
-    folders = [Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"]
+def library_environment(programs: Path) -> dict[str, str]:
+    """Finds NVRTC and cuBLASLt in the bundle, in a toolkit, or in the wheels of PyTorch."""
+    folders = [programs, Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"]
     for packages in filter(None, sys.path):
         for wheel in ("cu13", "cuda_nvrtc", "cublas"):
             folders.append(Path(packages) / "nvidia" / wheel / "lib")
@@ -34,6 +40,24 @@ def library_environment() -> dict[str, str]:
         *(str(f) for f in folders if f.is_dir()),
     ]
     return {**os.environ, "LD_LIBRARY_PATH": ":".join(filter(None, path))}
+
+
+def ran_on_emulator(output: Json) -> bool:
+    best = output.get("best") or {}
+    return (
+        output.get("checked_on") == "emulator"
+        or output.get("measured") is False
+        or best.get("source") == "estimated"
+    )
+
+
+def stored_failures(database: Path, search: Json) -> list[Json]:
+    query = """SELECT failure, reason, schedule FROM records
+               WHERE workload = ? AND shape = ? AND target = ? AND failure != 'rejected'"""
+    problem = (search["workload"], shape_text(search["shape"]), search["target"])
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        return [dict(row) for row in connection.execute(query, problem)]
 
 
 @dataclass
@@ -62,16 +86,19 @@ class Session:
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                env=library_environment(),
+                env=library_environment(self.programs),
                 timeout=max(self.seconds_left(), 0.001),
             )
         except subprocess.TimeoutExpired:
             return Outcome(-1, {}, "the time was up")
         error = done.stderr.strip()[-2000:] or f"exit status {done.returncode}"
         try:
-            return Outcome(done.returncode, json.loads(done.stdout), error)
+            output = json.loads(done.stdout)
         except ValueError:
             return Outcome(done.returncode or 1, {}, error)
+        if self.on_gpu and ran_on_emulator(output):
+            return Outcome(1, output, LOST_GPU)
+        return Outcome(done.returncode, output, error)
 
     def tune(self, *arguments: str | Path) -> Outcome:
         return self.run([self.programs / "tune", *arguments, "--json", "--quiet"])
@@ -80,6 +107,7 @@ class Session:
         return ["--workload", workload, *["--shape", shape] * bool(shape)]
 
     def search(self, workload: str, shape: str, trials: int, seconds: float) -> Outcome:
+        """Its `failed` also counts the trials of earlier runs, which are not tried again."""
         database = self.report_path.with_suffix(".db")
         limits = [
             "--trials",
@@ -89,7 +117,15 @@ class Session:
             "--db",
             str(database),
         ]
-        return self.tune("search", *self.problem(workload, shape), *limits)
+        outcome = self.tune("search", *self.problem(workload, shape), *limits)
+        if "failed" in outcome.output:
+            failures = stored_failures(database, outcome.output)
+            outcome.output["failures"] = failures[:REPORTED_FAILURES]
+            outcome.output["failed"] = {
+                kind: sum(row["failure"] == kind for row in failures)
+                for kind in outcome.output["failed"]
+            }
+        return outcome
 
     def compare(self, workload: str, search: Json, peers: Sequence[str]) -> Json:
         """Times the winner of a search beside its peers."""
@@ -132,6 +168,8 @@ def describe_comparison(comparison: Json) -> str:
         )
     if not comparison["measured"]:
         parts.append("not measured")
-    parts += [f"{name} missing" for name in comparison["missing"]]
+    for name, cause in comparison["missing"].items():
+        first_line = cause.partition("\n")[0]
+        parts.append(f"{name} missing ({first_line})")
     parts += [f"{name} FAILED: {cause}" for name, cause in comparison["failed"].items()]
     return "; ".join(parts)

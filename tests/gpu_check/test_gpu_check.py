@@ -5,16 +5,18 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import sqlite3
 import subprocess
 import tempfile
 import time
 import unittest
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from race import Race, RaceError
-from session import Session, describe_comparison
+from session import LOST_GPU, Session, describe_comparison, library_environment
 from suite import geometric_means, run_suite
 
 SOURCE = Path(__file__).parents[2]
@@ -87,6 +89,35 @@ class Rehearsal(unittest.TestCase):
         )
         self.assertEqual(report, {"problems": {}, "complete": False})
 
+    def session(self, name: str, on_gpu: bool = False) -> Session:
+        return Session(BUILD, self.folder / name, time.monotonic() + 300, on_gpu)
+
+    def test_on_a_gpu_nothing_passes_on_the_emulator(self) -> None:
+        session = self.session("lost.json", on_gpu=True)
+        search = session.search("transpose_bf16", "8x8", 1, 60)
+        problem = session.problem("transpose_bf16", "8x8")
+        check = session.tune("check", *problem, "--db", self.folder / "lost.db")
+        comparison = session.compare("transpose_bf16", search.output, [])
+        self.assertEqual((search.status, search.error), (1, LOST_GPU))
+        self.assertEqual((check.status, check.error), (1, LOST_GPU))
+        self.assertEqual(comparison, {"ok": False, "error": LOST_GPU})
+
+    def test_a_failure_of_an_earlier_run_still_counts(self) -> None:
+        session = self.session("again.json")
+        session.search("transpose_bf16", "8x8", 2, 60)
+        with closing(sqlite3.connect(self.folder / "again.db")) as database, database:
+            database.execute(
+                "UPDATE trials SET failure = 'device', reason = 'a hang', checked_on = NULL"
+                " WHERE id = (SELECT max(id) FROM trials)"
+            )
+        again = session.search("transpose_bf16", "8x8", 2, 60).output
+        self.assertEqual(again["failed"]["device"], 1)
+        self.assertEqual(again["failures"][0]["reason"], "a hang")
+
+    def test_python_finds_the_nvrtc_of_a_bundle(self) -> None:
+        path = library_environment(self.folder)["LD_LIBRARY_PATH"]
+        self.assertIn(str(self.folder), path.split(":"))
+
     def test_only_a_peer_with_our_results_is_timed(self) -> None:
         workload = self.folder / "copy.workload"
         workload.write_text("size N = 8\ninput X[N]: f32\noutput Y[i < N] = X[i]\n")
@@ -120,13 +151,13 @@ class Rehearsal(unittest.TestCase):
             return {
                 "measured": True,
                 "timings": timings,
-                "missing": {"triton": ""},
+                "missing": {"triton": "no compiler\nat all"},
                 "failed": {},
             }
 
         self.assertEqual(
             describe_comparison(comparison(2)),
-            "10.0 us; cublaslt 2.000 (1.900 to 2.100); triton missing",
+            "10.0 us; cublaslt 2.000 (1.900 to 2.100); triton missing (no compiler)",
         )
         means = geometric_means({str(r): {"comparison": comparison(r)} for r in (2, 8)})
         self.assertAlmostEqual(means["cublaslt"]["ratio"], 4)
