@@ -108,6 +108,11 @@ static void set_anchor(Timer *timer, const Executable *candidate, double time_us
     timer->anchor_us = time_us;
 }
 
+void timer_resume(Timer *timer, const Executable *candidate, double time_us) {
+    set_anchor(timer, candidate, time_us);
+    timer->best_us = time_us;
+}
+
 static tune_status time_beside_anchor(Timing *out, Timer *timer, const Executable *candidate) {
     const Executable *pair[] = {&timer->anchor, candidate};
     Timing timings[2];
@@ -128,8 +133,7 @@ static tune_status time_first(Timing *out, Timer *timer, const Executable *candi
                                            .count = 1,
                                            .rounds = SCREEN_ROUNDS,
                                            .span_us = SCREEN_SPAN_US}));
-    set_anchor(timer, candidate, out->time_us);
-    timer->best_us = out->time_us;
+    timer_resume(timer, candidate, out->time_us);
     return TUNE_OK;
 }
 

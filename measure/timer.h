@@ -27,6 +27,9 @@ typedef struct {
 
 void timer_free(Timer *timer);
 
+/// Continues the scale of an earlier timer, which gave this checked candidate `time_us`.
+void timer_resume(Timer *timer, const Executable *candidate, double time_us);
+
 /// A quick time for a checked candidate, on the scale of those that came before it.
 tune_status timer_screen(Timing *out, Timer *timer, const Executable *candidate);
 

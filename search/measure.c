@@ -11,6 +11,7 @@ enum {
     FAVOURITES = 16,
     SCOUTING_TRIALS = 2000, // Estimated to find the favourites, if the database has no estimates.
     FINALISTS = 8,
+    MOST_IN_FINAL = FINALISTS + 1, // With the standing winner.
     FINAL_ATTEMPTS = 4,
     QUEUED_PER_JOB = 2, // So that one slow compile at the head does not idle the other threads.
 };
@@ -28,7 +29,7 @@ static tune_status scout(Records *out, Session *session) {
     return status;
 }
 
-// The best checked record comes first: it anchors the timer, and it is known to work.
+// The best checked record comes first: it is known to work, and in a new search anchors the timer.
 static tune_status find_favourites(Records *out, Session *session) {
     const Tuning *tuning = &session->tuning;
     Records estimated = {0};
@@ -116,8 +117,34 @@ static tune_status measure_next(Measuring *run) {
     return status;
 }
 
+// The clock may be another than when the stored trials ran, so new ones are timed beside one of
+// those. Not beside a finalist, if there is a choice: under the final's steady load a GPU slows
+// down.
+static tune_status resume_timer(Measuring *run) {
+    Session *session = run->session;
+    Records leaders;
+    TRY(db_leaders(&leaders, session->arena, session->tuning.db, &session->tuning.key,
+                   SOURCE_MEASURED, session->blank.device, MOST_IN_FINAL + 1));
+    if (leaders.count == 0)
+        return TUNE_OK;
+    const Record *anchor = leaders.items;
+    while (anchor->confirmed && anchor < &leaders.items[leaders.count - 1])
+        anchor++;
+    Trial *trial;
+    queue_push(&run->queue, anchor);
+    TRY(queue_pop(&trial, &run->queue));
+    tune_status status = TUNE_OK;
+    if (trial->record.failure)
+        status = store(run, &trial->record, 1);
+    else
+        timer_resume(&run->timer, &trial->executable, anchor->time_us);
+    trial_free(trial);
+    return status;
+}
+
 static tune_status measure_candidates(Measuring *run) {
     Session *session = run->session;
+    TRY(resume_timer(run));
     TRY(find_favourites(&run->favourites, session));
     session_begin_phase(session, TUNE_PHASE_MEASURING, session->trials, session->wanted_trials);
     TRY(fill_queue(run));
@@ -133,7 +160,7 @@ static tune_status measure_candidates(Measuring *run) {
 }
 
 typedef struct {
-    Trial *trials[FINALISTS + 1];
+    Trial *trials[MOST_IN_FINAL];
     int count;
 } Final;
 

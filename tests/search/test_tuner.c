@@ -15,7 +15,7 @@ typedef struct {
     Arena *arena;
     // The script, by candidate:
     tune_status check_status[CANDIDATES], time_status[CANDIDATES];
-    double noise, drift_per_check;
+    double noise, drift_per_check, slowdown;
     double library_us; // 0 if there is none.
     int lucky;         // Is read at half its time until the leaders are compared; -1 for none.
     int cancel_after_checks;
@@ -61,7 +61,7 @@ static tune_status scripted_time(Runner *runner, Reading *out, const TimingReque
         assert_true(script->checks_of[candidate] > 0 && script->check_status[candidate] == TUNE_OK);
         if (script->time_status[candidate] != TUNE_OK)
             return error_set(script->time_status[candidate], "scripted timing of %d", candidate);
-        double factor = (1 + script->noise * rng_normal(&script->rng)) *
+        double factor = (1 + script->slowdown) * (1 + script->noise * rng_normal(&script->rng)) *
                         (1 + script->drift_per_check * (double)min_i64(script->checks, CANDIDATES));
         if (candidate == script->lucky && request->count <= 2)
             factor /= 2;
@@ -209,12 +209,31 @@ static void test_a_cancelled_search_goes_on_without_repeating_a_trial(void **sta
     assert_int_equal(summary->stop, TUNE_STOP_CANCELLED);
     assert_int_equal(summary->trials, 3);
 
-    script->cancel_after_checks = 7;
+    script->cancel_after_checks = 8; // One is of the stored trial that new ones are timed beside.
     summary = search(script, TUNE_ERR_INTERRUPTED);
     assert_int_equal(summary->earlier_trials, 3);
     assert_int_equal(summary->trials, 7);
+    int tried = 0;
     for (int i = 0; i < CANDIDATES; i++)
-        assert_in_range(script->checks_of[i], 0, 1);
+        tried += script->checks_of[i] > 0;
+    assert_int_equal(tried, 7);
+}
+
+static void test_a_continued_search_keeps_the_scale_of_its_stored_times(void **state) {
+    Script *script = *state;
+    script->cancel_after_checks = 3;
+    search(script, TUNE_ERR_INTERRUPTED);
+    script->slowdown = 0.2;
+    script->cancel_after_checks = 8;
+    search(script, TUNE_ERR_INTERRUPTED);
+
+    Records stored;
+    assert_ok(db_leaders(&stored, script->arena, script->tuning.db, &script->tuning.key,
+                         SOURCE_MEASURED, script->runner.device.name, CANDIDATES));
+    assert_int_equal(stored.count, 7);
+    for (int i = 0; i < stored.count; i++)
+        assert_float_equal(stored.items[i].time_us,
+                           true_time_us(candidate_in(stored.items[i].schedule)), 1e-3);
 }
 
 static Records ranking(Script *script) {
@@ -292,6 +311,7 @@ int main(void) {
         SCRIPT_TEST(test_wrong_and_faulting_candidates_never_win_nor_run_again),
         SCRIPT_TEST(test_a_problem_too_large_for_the_gpu_blames_no_schedule),
         SCRIPT_TEST(test_a_cancelled_search_goes_on_without_repeating_a_trial),
+        SCRIPT_TEST(test_a_continued_search_keeps_the_scale_of_its_stored_times),
         SCRIPT_TEST(test_estimates_are_checked_down_the_ranking_and_then_measured_first),
         SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
         SCRIPT_TEST(test_a_plain_product_is_timed_beside_the_library_if_there_is_one),
