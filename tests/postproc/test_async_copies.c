@@ -42,6 +42,7 @@ static void test_cp_async_moves_the_widest_aligned_piece(void **state) {
         {"[30, 40]: bf16", "i, j", ASYNC(8) "pad(S, 4)", 4},
         {"[30, 41]: f32", "i, j", ASYNC(4), 1},
         {"[30, 40]: f32", "i, j", "async(S)", 1},
+        {"[30, 40]: f32", "i, j", "f = fuse(S.0, S.1)\nasync(S)", 1},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Experiment copy = tile_copy(*state, cases[i].input, cases[i].element, cases[i].steps);

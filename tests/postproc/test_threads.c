@@ -98,6 +98,14 @@ static void test_one_cache_serves_consumers_that_read_different_parts(void **sta
     assert_int_equal(buffer_elements(last_kernel(outcome)->shared.items[0].buffer), 100 - 4);
 }
 
+// The compiler reads the last three floats with a load of four.
+static void test_a_cache_may_end_inside_a_vector(void **state) {
+    static const char workload[] = "input X[4, 39]: f32\noutput Y[i < 4] = sum(k < 39, X[i, k])\n";
+    static const char schedule[] = "bind(Y.i, blockIdx.x)\nS = cache_read(Y, X, shared)\n"
+                                   "compute_at(S, Y.i)\nbind(S.1, threadIdx.x)\n";
+    expect_right(*state, (Experiment){workload, NULL, NULL, schedule});
+}
+
 static void test_the_epilogue_reuses_the_memory_of_the_operands(void **state) {
     const char *schedule =
         arena_printf(*state, "%sCs = cache_write(C, shared)\ncompute_at(Cs, w)\npersist(tile)\n",
@@ -123,6 +131,7 @@ int main(void) {
         ARENA_TEST(test_every_layout_of_a_cache_gives_the_same_product),
         ARENA_TEST(test_joined_reductions_load_their_common_operand_once),
         ARENA_TEST(test_one_cache_serves_consumers_that_read_different_parts),
+        ARENA_TEST(test_a_cache_may_end_inside_a_vector),
         ARENA_TEST(test_the_epilogue_reuses_the_memory_of_the_operands),
         ARENA_TEST(test_memory_that_a_producer_fills_ahead_is_not_reused),
     };
