@@ -1,0 +1,82 @@
+// On a GPU every check rests on the plain schedule, which a search without one never builds.
+#include "search/rules.h"
+#include "tests/harness/expect.h"
+#include "tests/rules/winner.h"
+#include "workload/workload.h"
+
+static Experiment with_plain_schedule(Arena *arena, Experiment experiment) {
+    Outcome outcome;
+    assert_ok(harness_schedule(&outcome, arena, &experiment));
+    Schedule *sched = sched_new(arena, outcome.problem);
+    assert_ok(rules_apply_plain(sched));
+    experiment.schedule = sched_text(sched);
+    return experiment;
+}
+
+// Every size of a built-in, cut down to what the emulator runs at once.
+static const char *small_shape(Arena *arena, const char *workload) {
+    enum { MOST = 32 };
+    Outcome outcome;
+    assert_ok(harness_schedule(&outcome, arena, &(Experiment){workload}));
+    const char *shape = "";
+    for (const char *name = problem_shape(arena, outcome.problem); *name;) {
+        int length = (int)strcspn(name, "=");
+        char *end;
+        long long size = min_i64(strtoll(name + length + 1, &end, 10), MOST);
+        shape = arena_printf(arena, "%s%s%.*s=%lld", shape, *shape ? "," : "", length, name, size);
+        name = end + (*end == ',');
+    }
+    return shape;
+}
+
+static void test_it_lowers_at_full_size(void **state) {
+    static const char *const targets[] = {"t4", "h100"};
+    for (size_t t = 0; t < COUNT_OF(targets); t++) {
+        Builtin builtin;
+        for (size_t i = 0; workload_builtin_at(&builtin, *state, i); i++)
+            expect_lowered(
+                *state, with_plain_schedule(*state, (Experiment){builtin.name, NULL, targets[t]}));
+        Experiment head = {"linear_bf16", "8448x256000x4608", targets[t]};
+        const Outcome *outcome = expect_lowered(*state, with_plain_schedule(*state, head));
+        assert_int_equal(outcome->program.tensors.count, outcome->problem->parameters.count);
+    }
+}
+
+static void expect_agreement(Arena *arena, Runner *rehearsal, Experiment experiment) {
+    Outcome plain, candidate;
+    Experiment plain_experiment = with_plain_schedule(arena, experiment);
+    assert_ok(harness_build(&plain, arena, &plain_experiment));
+    experiment.schedule = find_winner(arena, &experiment, 10).schedule;
+    assert_ok(harness_build(&candidate, arena, &experiment));
+    CheckReport report;
+    if (rehearsal->check(rehearsal, &report, &candidate.executable,
+                         &(CheckOptions){.plain = &plain.executable}) != TUNE_OK)
+        FAIL("%s: %s\n%s", experiment.workload, error_message(), experiment.schedule);
+    assert_true(report.compared_with_plain);
+}
+
+static void test_every_workload_is_compared_with_it_on_the_device(void **state) {
+    Target target;
+    Runner *rehearsal;
+    assert_ok(target_find(&target, "h100"));
+    assert_ok(runner_open(&rehearsal, &(RunnerOptions){&target, DEVICE_REHEARSAL}));
+    Builtin builtin;
+    for (size_t i = 0; workload_builtin_at(&builtin, *state, i); i++)
+        expect_agreement(*state, rehearsal,
+                         (Experiment){builtin.name, small_shape(*state, builtin.name), "h100"});
+    static const char *const examples[][2] = {{"examples/attention.workload", "2x24x16"},
+                                              {"examples/convolution.workload", "5x6x8x16"}};
+    for (size_t i = 0; i < COUNT_OF(examples); i++)
+        expect_agreement(
+            *state, rehearsal,
+            (Experiment){test_read_source(*state, examples[i][0]), examples[i][1], "h100"});
+    runner_close(rehearsal);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(test_it_lowers_at_full_size),
+        ARENA_TEST(test_every_workload_is_compared_with_it_on_the_device),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
