@@ -154,9 +154,10 @@ tune_status device_require_memory(Device *device, int64_t bytes, tune_status sta
     if ((size_t)bytes <= free_bytes)
         return TUNE_OK;
     device->ran_out_of_memory = true;
-    return error_set(status, "%s needs %lld bytes (%.1f GiB) of the %s's memory, and %zu are free",
-                     what, (long long)bytes, (double)bytes / (1 << 30), device->info.name,
-                     free_bytes);
+    return error_set(status,
+                     "%s needs %lld bytes (%.1f GiB) of the %s%s's memory, and %zu are free", what,
+                     (long long)bytes, (double)bytes / (1 << 30),
+                     device->info.emulated ? "emulated " : "", device->info.name, free_bytes);
 }
 
 tune_status device_allocate(CUdeviceptr *out, DeviceArena *arena, int64_t bytes) {

@@ -97,6 +97,7 @@ static void test_a_problem_that_does_not_fit_blames_no_schedule(void **state) {
     Executable small = handmade_product(*state, &runner->target, NULL, "");
     assert_fails(check(runner, &huge), TUNE_ERR_UNAVAILABLE, "needs 34360262650 bytes");
     assert_contains(error_message(), "are free");
+    assert_contains(error_message(), "of the emulated ");
     assert_ok(check(runner, &small));
     runner_close(runner);
 }
