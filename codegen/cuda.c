@@ -125,6 +125,8 @@ static void print_stmt(Printer *printer, const Stmt *stmt) {
     }
 }
 
+// An output may share its pointer with an input, but only one that is read at the output's own
+// index. That load feeds that store, so no order that `__restrict__` allows can change the result.
 static const char *parameter(Printer *printer, const Buffer *tensor) {
     const char *type = element_type(printer, tensor), *name = print_buffer_name(printer, tensor);
     if (tensor->role == ROLE_SCALAR)

@@ -76,7 +76,11 @@ bool target_at(Target *out, size_t index) {
 tune_status target_find(Target *out, const char *name) {
     Suggestion nearest = {.typed = name};
     for (size_t i = 0; target_at(out, i); i++) {
-        if (strcasecmp(out->name, name) == 0)
+        // Drivers and most people leave out the "a" of sm_90a.
+        bool is_short_form = out->name == out->arch && strlen(name) + 1 == strlen(out->name) &&
+                             out->name[strlen(name)] == 'a' &&
+                             strncasecmp(out->name, name, strlen(name)) == 0;
+        if (is_short_form || strcasecmp(out->name, name) == 0)
             return TUNE_OK;
         suggest_consider(&nearest, out->name);
     }

@@ -87,6 +87,7 @@ static void test_an_unlisted_device_is_filed_under_its_architecture(void **state
     assert_int_equal(target.sm_count, 114);
     assert_fails(target_for_device(&target, "Tesla V100", 7, 0, 80), TUNE_ERR_UNAVAILABLE, "7.0");
     assert_fails(target_find(&target, "rtx490"), TUNE_ERR_ARGUMENT, "'rtx4090'");
+    assert_string_equal(target_named("SM_90").name, "sm_90a");
 }
 
 // As ptxas 13.0 accepts them.
