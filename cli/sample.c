@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 // With its parents.
 static tune_status make_folder(Arena *arena, const char *path) {
@@ -15,6 +16,10 @@ static tune_status make_folder(Arena *arena, const char *path) {
             return error_from_errno("cannot create the folder '%s'", part);
     }
     return TUNE_OK;
+}
+
+static const char *sample_path(Arena *arena, const Args *args, int64_t number) {
+    return arena_printf(arena, "%s/%04lld.schedule", args->given[OPTION_OUT], (long long)number);
 }
 
 static tune_status write_next(Arena *scratch, const char *path, Strategy *strategy,
@@ -34,9 +39,7 @@ static tune_status write_samples(int64_t *written, const Args *args, ScheduleSpa
     tune_status status = TUNE_OK;
     while (status == TUNE_OK && *written < args->count) {
         arena_reset(scratch);
-        const char *path = arena_printf(scratch, "%s/%04lld.schedule", args->given[OPTION_OUT],
-                                        (long long)*written);
-        status = write_next(scratch, path, strategy, space);
+        status = write_next(scratch, sample_path(scratch, args, *written), strategy, space);
         *written += status == TUNE_OK;
     }
     arena_free(scratch);
@@ -60,6 +63,9 @@ tune_status command_sample(Cli *cli) {
     if (written < cli->args.count)
         print_notice(cli, "Stopped early: the space is exhausted, at %lld of %lld.",
                      (long long)written, (long long)cli->args.count);
+    const char *leftover = sample_path(cli->arena, &cli->args, written);
+    if (access(leftover, F_OK) == 0)
+        print_notice(cli, "'%s' and any after it are from an earlier run.", leftover);
     if (cli->json) {
         json_set_integer(cli->json, "count", written);
         json_set_text(cli->json, "out", folder);

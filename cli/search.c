@@ -72,6 +72,20 @@ static void print_trials(const Cli *cli, const tune_summary *summary) {
         print_field("stopped", "%s", stops[summary->stop].explanation);
 }
 
+static const char *explain_estimates(const Cli *cli, const tune_summary *summary) {
+    const char *target = cli->problem->target.name;
+    if (summary->other_gpu)
+        return arena_printf(
+            cli->arena,
+            "This machine's %s differs from the target %s, so this search's times are "
+            "estimates.\nWith --target auto, it measures on that GPU.",
+            summary->other_gpu, target);
+    return arena_printf(cli->arena,
+                        "No %s GPU was found, so this search's times are estimates.\n"
+                        "On one, the same command measures them.",
+                        target);
+}
+
 // The long parts come first, so that the result is what stays on the screen.
 static void print_summary(const Cli *cli, const tune_summary *summary) {
     const tune_record *best = summary->best;
@@ -91,9 +105,7 @@ static void print_summary(const Cli *cli, const tune_summary *summary) {
                     summary->library_time_us / best->time_us);
     print_trials(cli, summary);
     if (!summary->device)
-        printf("\nNo %s GPU was found, so this search's times are estimates. On one, the same\n"
-               "command measures them.\n",
-               cli->problem->target.name);
+        printf("\n%s\n", explain_estimates(cli, summary));
     if (best)
         printf("\nNext: %s\n", format_command(cli, "show", " --as cuda"));
 }
@@ -104,8 +116,7 @@ static void print_caveats(const Cli *cli, const tune_summary *summary) {
         print_notice(cli, "Stopped after %lld trials: %s.", (long long)summary->trials,
                      stops[summary->stop].explanation);
     if (!summary->device)
-        print_notice(cli, "No %s GPU was found, so this search's times are estimates.",
-                     cli->problem->target.name);
+        print_notice(cli, "%s", explain_estimates(cli, summary));
 }
 
 tune_status command_search(Cli *cli) {

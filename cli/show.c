@@ -4,6 +4,7 @@
 #include "ir/print.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { AS_SCHEDULE, AS_IR, AS_CUDA, AS_PTX };
 static const char *const forms[] = {"schedule", "ir", "cuda", "ptx", NULL};
@@ -13,6 +14,9 @@ static tune_status choose_form(int *out, const Args *args) {
     *out = after ? AS_IR : AS_SCHEDULE;
     if (args->given[OPTION_AS])
         TRY(args_choose(out, "form", args->given[OPTION_AS], forms));
+    if (after && strcmp(after, NVRTC_VERIFY_NAME) == 0)
+        return error_set(TUNE_ERR_ARGUMENT,
+                         "%s follows the compile and changes no IR; leave --after out", after);
     if (after && *out != AS_IR)
         return error_set(TUNE_ERR_ARGUMENT, "--after goes with --as ir, not with --as %s",
                          forms[*out]);

@@ -147,6 +147,8 @@ typedef struct {
     const tune_reason *rejected, *failed, *refused;
     double library_time_us; ///< cuBLASLt's, measured beside the best; 0 if it was not.
     double seconds;
+    /// A GPU of the target's architecture that did the checks, but is not the target; or NULL.
+    const char *other_gpu;
 } tune_summary;
 
 /// Searches for the fastest schedule, and stores every trial. Trials are measured if this machine

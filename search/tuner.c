@@ -49,7 +49,9 @@ static tune_status explain_no_winner(const Session *session) {
 static tune_status summarize(const tune_summary **out, Arena *arena, const Session *session,
                              bool cancelled) {
     const Tuning *tuning = &session->tuning;
-    const char *device = session->measures ? arena_strdup(arena, session->blank.device) : NULL;
+    const DeviceInfo *found = &tuning->runner->device;
+    const char *gpu = found->emulated ? NULL : arena_strdup(arena, found->name);
+    const char *device = session->measures ? gpu : NULL;
     Record best;
     tune_status status = db_best(&best, arena, tuning->db, &tuning->key, device);
     if (status != TUNE_OK && status != TUNE_ERR_NOT_FOUND)
@@ -61,7 +63,8 @@ static tune_status summarize(const tune_summary **out, Arena *arena, const Sessi
         .rejected = reasons_list(arena, &session->space.rejected),
         .failed = reasons_list(arena, &session->failed),
         .refused = reasons_list(arena, &session->space.refused),
-        .library_time_us = session->library_us, .seconds = clock_seconds() - session->began_s);
+        .library_time_us = session->library_us, .seconds = clock_seconds() - session->began_s,
+        .other_gpu = session->measures ? NULL : gpu);
     if (cancelled)
         return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
     return status == TUNE_OK ? TUNE_OK : explain_no_winner(session);

@@ -94,6 +94,8 @@ static void test_samples_are_distinct_and_lower(void **state) {
         program_run(*state, 0, arena_printf(*state, "show " PROBLEM "--as ir --schedule %s", path));
     }
     assert_int_equal(access("new/folder/0008.schedule", F_OK), -1);
+    assert_contains(program_run(*state, 0, "sample " PROBLEM "--count 2 --out new/folder").err,
+                    "0002.schedule");
 }
 
 int main(void) {

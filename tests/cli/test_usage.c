@@ -15,6 +15,7 @@ static void test_bad_usage_gets_one_line_and_status_2(void **state) {
         {"show " MATMUL "--as cdua", "did you mean 'cuda'?"},
         {"show " MATMUL "--as sass-listing", "schedule, ir, cuda, ptx"},
         {"show " MATMUL "--as ptx --after schedule", "--after goes with --as ir"},
+        {"show " MATMUL "--after verify_machine_code", "changes no IR"},
         {"list workload", "did you mean 'workloads'?"},
         {"list", "needs workloads|"},
         {"list targets records", "unexpected 'records'"},

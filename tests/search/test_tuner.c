@@ -277,6 +277,7 @@ static void test_another_gpu_of_the_architecture_checks_but_does_not_time(void *
     const tune_summary *summary = search(script, TUNE_OK);
     assert_false(summary->best->measured);
     assert_string_equal(summary->best->checked_on, "gpu");
+    assert_string_equal(summary->other_gpu, "NVIDIA A30");
 }
 
 static void test_a_plain_product_is_timed_beside_the_library_if_there_is_one(void **state) {
