@@ -171,7 +171,9 @@ const Stmt *ir_stmt_substitute_var(Arena *arena, const Stmt *stmt, const Var *va
 }
 
 const Stmt *ir_find(const Stmt *root, StmtTest *test, void *context) {
-    const Stmt *found = test(root, context) ? root : NULL;
+    if (test(root, context))
+        return root;
+    const Stmt *found = NULL;
     for (int i = 0; !found && i < root->child_count; i++)
         found = ir_find(root->children[i], test, context);
     return found;

@@ -60,8 +60,7 @@ static bool is_uniform(Arena *arena, const Expr *condition, const Var *lane) {
 // contiguous and aligned.
 static int64_t widest(Arena *arena, const Var *var, int64_t limit, const Expr *condition,
                       const Expr *const *places, int count) {
-    int64_t width = gcd_i64(var->hi + 1, limit);
-    for (; width > 1; width /= 2) {
+    for (int64_t width = gcd_i64(var->hi + 1, limit); width > 1; width /= 2) {
         Chunks chunks = chunks_of(arena, var, width);
         bool fits =
             is_uniform(arena, ir_substitute_var(arena, condition, var, chunks.each), chunks.lane);
@@ -71,9 +70,9 @@ static int64_t widest(Arena *arena, const Var *var, int64_t limit, const Expr *c
                                   chunks.lane);
         }
         if (fits)
-            break;
+            return width;
     }
-    return width;
+    return 1;
 }
 
 static const Expr *as_vector(Arena *arena, const Expr *place, int64_t width) {
@@ -155,7 +154,7 @@ static const Stmt *compute_vectors(Arena *arena, const Var *var, GuardedStore st
     int64_t width = ir_uses(store.guard, var)
                         ? widest(arena, var, VECTOR_BITS, store.guard, NULL, 0)
                         : var->hi + 1;
-    if (width == 1)
+    if (width <= 1)
         return ir_unrolled(arena, var,
                            ir_if(arena, store.guard, ir_store(arena, store.place, store.value)));
     Chunks chunks = chunks_of(arena, var, width);

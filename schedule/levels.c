@@ -76,13 +76,13 @@ static tune_status add_levels(const Builder *builder, Solver *solver) {
     Plan *plan = solver->plan;
     const Stage *stage = plan->stage;
     plan->shared_loops = stage->joined_at ? loop_position(stage->joined_at) + 1 : 0;
-    if (plan->shared_loops > stage_tensorized_from(stage))
+    if (stage->joined_at && plan->shared_loops > stage_tensorized_from(stage))
         return sched_refuse("'%s' has no loop to match '%s'; give both stages the same outer loops",
                             stage_name(stage), stage->joined_at->name);
     for (int i = 0; i < stage->nest.count; i++) {
         const Loop *loop = stage->nest.items[i];
         const Level *level;
-        if (i < plan->shared_loops) {
+        if (stage->joined_at && i < plan->shared_loops) {
             level = plan_level(&builder->plans[stage->joined_at->stage->id], i);
             TRY(adopt_level(solver, loop, level));
         } else {

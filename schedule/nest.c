@@ -174,8 +174,9 @@ static const Stmt *loop_of(const Builder *builder, const Group *group, int posit
             VEC_PUSH(arena, &body, builder_nest(builder, guest));
     }
     Group staying = {0};
-    for (int i = 0; i < group->count; i++)
-        if (i == 0 || group->items[i].plan->shared_loops > position + 1)
+    VEC_PUSH(arena, &staying, group->items[0]);
+    for (int i = 1; i < group->count; i++)
+        if (group->items[i].plan->shared_loops > position + 1)
             VEC_PUSH(arena, &staying, group->items[i]);
     VEC_PUSH(arena, &body, run_group(builder, &staying, position + 1));
     for (int i = 1; i < group->count; i++)
