@@ -31,7 +31,10 @@ def report(tune: str, problem: list[str], trials: int) -> tuple[bool, dict[str, 
         unit = next((u for u in ("wgmma", "mma") if f" {u}." in schedule), "threads")
         split = " split-K" if "rfactor" in schedule else ""
         row += f"{best['time_us']:10.1f} us {best['source']}  {unit}{split}"
-    print(row + (f"  {failures} FAILED" if failures else "" if best else "  NONE"), flush=True)
+    print(
+        row + (f"  {failures} FAILED" if failures else "" if best else "  NONE"),
+        flush=True,
+    )
     return bool(best) and not failures, search["shape"]
 
 
@@ -49,8 +52,12 @@ def main() -> int:
             for name in names:
                 problem = ["--workload", name, "--target", target, "--db", database]
                 default_good, sizes = report(options.tune, problem, options.trials)
-                ragged = ",".join(f"{size}={RAGGED[size]}" for size in sizes if size in RAGGED)
-                ragged_good, _ = report(options.tune, [*problem, "--shape", ragged], options.trials)
+                ragged = ",".join(
+                    f"{size}={RAGGED[size]}" for size in sizes if size in RAGGED
+                )
+                ragged_good, _ = report(
+                    options.tune, [*problem, "--shape", ragged], options.trials
+                )
                 good = good and default_good and ragged_good
     return 0 if good else 1
 

@@ -10,7 +10,7 @@
 typedef struct {
     Lowering *lowering;
     StmtList initializations;
-    bool multicasts;
+    bool multicasts, has_producer;
     int rings;
 } Kernelwide;
 
@@ -225,6 +225,7 @@ static const Stmt *build_ring(const Position *position, const Stmt *loop) {
     ring.loads = ir_rewrite(arena, ring.loads, signal_full, &ring);
     kernelwide->multicasts |= ring.receivers > 1;
     kernelwide->rings++;
+    kernelwide->has_producer |= loop->loop.roles != ROLES_NONE;
     if (!loop->loop.roles) {
         const Var *ahead = ir_new_var(arena, "ahead", 0, ring.depth - 1);
         return IR_SEQ(
@@ -252,11 +253,6 @@ static const Stmt *find_rings(Arena *arena, const Stmt *stmt, void *context) {
     bool loads_here = stmt->kind == STMT_FOR && async_has_bulk_loads(arena, stmt);
     if (loads_here && (stmt->loop.binding || stmt->loop.persistent))
         return find_rings(arena, give_loads_a_loop(arena, stmt), context);
-    if (stmt->kind == STMT_FOR && stmt->loop.roles && !loads_here)
-        postproc_reject(position->kernelwide->lowering,
-                        "loop '%s' is specialized, but has no TMA load for a producer to start; "
-                        "tensorize a cache at it with tma",
-                        stmt->var->name);
     Position inside = *position;
     if (ir_is_serial_loop(stmt) && (ir_trip_count(stmt) > 1 || stmt->loop.persistent))
         inside = (Position){
@@ -274,6 +270,13 @@ void postproc_pipeline_bulk_loads(Lowering *lowering) {
         return;
     Kernelwide kernelwide = {lowering};
     const Stmt *body = find_rings(arena, kernel->body, &(Position){&kernelwide, ir_int(arena, 0)});
+    // Asked of the nest as it was scheduled, since earlier passes replace loops that hold no loads.
+    const Stmt *specialized = ir_find(kernel->nest, async_is_specialized, NULL);
+    if (specialized && !kernelwide.has_producer)
+        postproc_reject(lowering,
+                        "loop '%s' is specialized, but has no TMA load for a producer to start; "
+                        "tensorize a cache at it with tma",
+                        specialized->var->name);
     if (kernelwide.rings == 0)
         return;
     if (kernel->tile_threads % WARP_THREADS != 0)

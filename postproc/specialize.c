@@ -3,15 +3,10 @@
 // How many registers each side gets is left to budget_registers.
 #include "postproc/async.h"
 
-static bool is_producer_loop(const Stmt *stmt, void *context) {
-    (void)context;
-    return stmt->kind == STMT_FOR && stmt->loop.roles;
-}
-
 static const Stmt *keep_producer(Arena *arena, const Stmt *stmt, void *context) {
-    if (stmt->kind == STMT_LET || is_producer_loop(stmt, NULL))
+    if (stmt->kind == STMT_LET || async_is_specialized(stmt, NULL))
         return stmt;
-    if (!ir_find(stmt, is_producer_loop, NULL))
+    if (!ir_find(stmt, async_is_specialized, NULL))
         return ir_seq(arena, NULL, 0);
     stmt = ir_map_children(arena, stmt, keep_producer, context);
     bool of_consumers = stmt->kind == STMT_PRODUCE ||
@@ -21,7 +16,7 @@ static const Stmt *keep_producer(Arena *arena, const Stmt *stmt, void *context) 
 
 static const Stmt *keep_consumer(Arena *arena, const Stmt *stmt, void *context) {
     const Kernel *kernel = context;
-    if (is_producer_loop(stmt, NULL))
+    if (async_is_specialized(stmt, NULL))
         return ir_seq(arena, NULL, 0);
     if (stmt->kind != STMT_FOR || !stmt->loop.persistent || kernel->turn->hi == 0)
         return stmt;

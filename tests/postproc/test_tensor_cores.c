@@ -186,6 +186,10 @@ static void test_what_the_instructions_cannot_do_is_rejected(void **state) {
         {{"tensorize(As.0, tma)", "", "tensorize(Bs.0, tma)", ""},
          "pipeline_bulk_loads",
          "has no TMA load"},
+        // Following the fragment replaces this loop, and its mark must not vanish with it.
+        {{"specialize(ko)", "", "tensorize(ii, tma)", "specialize(Cs.j)"},
+         "pipeline_bulk_loads",
+         "has no TMA load"},
         {{"specialize(ko)", "pipeline(km, 2)"}, "pipeline_copies", "nothing at it can be filled"},
         {{"tensorize(ii, tma)", "f = fuse(Cs.i, Cs.j)"}, "follow_fragments", "unfused loops"},
         // How many rounds a block makes is not known until the launch.
