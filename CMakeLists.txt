@@ -11,9 +11,7 @@ include(cmake/Dependencies.cmake)
 
 foreach(folder base emulator ir target workload schedule postproc codegen measure db search api cli
         bench bench/gpu)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-        add_subdirectory(${folder})
-    endif()
+    add_subdirectory(${folder})
 endforeach()
 
 if(TUNE_BUILD_TESTS)

@@ -25,7 +25,8 @@ static Tile choose_tile(const Product *product, const MatrixInstruction *mma, Si
     Tile tile = {.units = {1, 1}};
     // Short sums need a second set of accumulators.
     int64_t sets = (int64_t)product->group->fused.count * (matrix_keeps_few_bits(mma) ? 2 : 1);
-    int64_t room = MOST_ACCUMULATORS * WARPGROUP_THREADS / sets, extent = product->extents[rows];
+    int64_t room = (int64_t)MOST_ACCUMULATORS * WARPGROUP_THREADS / sets,
+            extent = product->extents[rows];
     Options groups = options_at_most(OPTIONS(1, 2, 3), roles == ALTERNATING ? 1 : 3);
     tile.units[rows] =
         rule_choose(ruler, "warpgroups", options_to_cover(groups, ceil_div(extent, mma->m)));
