@@ -197,12 +197,6 @@ static void print_stmt(Text *text, const Stmt *stmt, int depth) {
     }
 }
 
-const char *ir_print_stmt(Arena *arena, const Stmt *stmt) {
-    Text text = {.arena = arena};
-    print_stmt(&text, stmt, 0);
-    return text_string(&text);
-}
-
 const char *ir_print_program(Arena *arena, const Program *program) {
     Text text = {.arena = arena};
     for (int i = 0; i < program->kernels.count; i++) {

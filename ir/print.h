@@ -5,7 +5,6 @@
 #include "ir/program.h"
 
 const char *ir_print_expr(Arena *arena, const Expr *expr);
-const char *ir_print_stmt(Arena *arena, const Stmt *stmt);
 const char *ir_print_program(Arena *arena, const Program *program);
 
 /// The symbol of an infix operation as C spells it, or NULL.

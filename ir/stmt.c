@@ -38,6 +38,10 @@ const Stmt *ir_unrolled(Arena *arena, const Var *var, const Stmt *body) {
     return ir_for(arena, var, ir_int(arena, var->hi + 1), (LoopMarks){.unroll = true}, body);
 }
 
+const Stmt *ir_bound_loop(Arena *arena, const Var *var, Binding binding, const Stmt *body) {
+    return ir_for(arena, var, ir_int(arena, var->hi + 1), (LoopMarks){binding}, body);
+}
+
 const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
                        const Stmt *otherwise) {
     if (condition->kind == EXPR_INT)

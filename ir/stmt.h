@@ -124,6 +124,8 @@ const Stmt *ir_for(Arena *arena, const Var *var, const Expr *extent, LoopMarks m
                    const Stmt *body);
 /// An unrolled loop over the whole range of `var`.
 const Stmt *ir_unrolled(Arena *arena, const Var *var, const Stmt *body);
+/// A bound loop over the whole range of `var`.
+const Stmt *ir_bound_loop(Arena *arena, const Var *var, Binding binding, const Stmt *body);
 /// A condition that is known picks its side at once. `otherwise` may be NULL.
 const Stmt *ir_if_else(Arena *arena, const Expr *condition, const Stmt *then,
                        const Stmt *otherwise);

@@ -208,9 +208,13 @@ static bool is_of_buffer(const Expr *load, void *buffer) {
     return load->buffer == buffer;
 }
 
+const Expr *ir_find_load_of(const Expr *expr, const Buffer *buffer) {
+    return ir_find_load(expr, is_of_buffer, (void *)buffer);
+}
+
 static bool accesses_buffer(const Stmt *stmt, void *buffer) {
     for (int i = 0; i < stmt->arg_count; i++)
-        if (ir_find_load(stmt->args[i], is_of_buffer, buffer))
+        if (ir_find_load_of(stmt->args[i], buffer))
             return true;
     return false;
 }

@@ -16,10 +16,6 @@ static bool is_free(const Stmt *loop, void *context) {
            !loop->loop.pipeline_depth && !loop->loop.roles;
 }
 
-static const Stmt *bound_loop(Arena *arena, const Var *var, Binding binding, const Stmt *body) {
-    return ir_for(arena, var, ir_int(arena, var->hi + 1), (LoopMarks){binding}, body);
-}
-
 static const Stmt *bind_nest(Arena *arena, const Stmt *stmt) {
     if (stmt->kind == STMT_PRODUCE)
         return ir_with_body(arena, stmt, bind_nest(arena, ir_body(stmt)));
@@ -34,7 +30,8 @@ static const Stmt *bind_nest(Arena *arena, const Stmt *stmt) {
     Substitutions values = nest_iteration(arena, &nest, index);
     const Stmt *body = ir_if(arena, ir_lt(arena, index, ir_int(arena, count)),
                              ir_stmt_substitute(arena, nest.body, &values));
-    return bound_loop(arena, block, BIND_BLOCK_X, bound_loop(arena, thread, BIND_THREAD_X, body));
+    return ir_bound_loop(arena, block, BIND_BLOCK_X,
+                         ir_bound_loop(arena, thread, BIND_THREAD_X, body));
 }
 
 void postproc_bind_free_loops(Lowering *lowering) {

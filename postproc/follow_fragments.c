@@ -167,10 +167,6 @@ static const Stmt *walk_tiles(Follower *self, Walk *walk) {
     return ir_unrolled(arena, walk->band, ir_unrolled(arena, walk->step, body));
 }
 
-static const Stmt *on_threads(Arena *arena, const Var *var, Binding binding, const Stmt *body) {
-    return ir_for(arena, var, ir_int(arena, var->hi + 1), (LoopMarks){binding}, body);
-}
-
 static bool is_walkable(const Follower *self, Walk *walk, const Expr *access) {
     Arena *arena = self->lowering->arena;
     const Kernel *kernel = self->lowering->kernel;
@@ -207,9 +203,10 @@ static const Stmt *follow_nest(Follower *self, const Nest *nest, GuardedStore st
         if (!ir_uses(walk.rows.index, var) && !ir_uses(walk.columns.index, var))
             body = ir_for(arena, var, nest->loops.items[i]->args[0], (LoopMarks){0}, body);
     }
-    body = on_threads(arena, self->lane, BIND_LANE, body);
-    return walk.layout->rows > WARP_ROWS ? on_threads(arena, self->warp, BIND_WARP_OF_GROUP, body)
-                                         : body;
+    body = ir_bound_loop(arena, self->lane, BIND_LANE, body);
+    return walk.layout->rows > WARP_ROWS
+               ? ir_bound_loop(arena, self->warp, BIND_WARP_OF_GROUP, body)
+               : body;
 }
 
 static const Stmt *follow(Arena *arena, const Stmt *stmt, void *context) {

@@ -84,12 +84,8 @@ Stage *sched_producer(const Schedule *sched, const Buffer *buffer) {
     return NULL;
 }
 
-static bool loads_buffer(const Expr *load, void *buffer) {
-    return load->buffer == buffer;
-}
-
 bool stage_reads(const Stage *stage, const Buffer *buffer) {
-    return !stage->inlined && ir_find_load(stage->definition.body, loads_buffer, (void *)buffer);
+    return !stage->inlined && ir_find_load_of(stage->definition.body, buffer);
 }
 
 bool sched_depends_on(const Schedule *sched, const Stage *consumer, const Stage *producer) {
