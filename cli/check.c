@@ -87,7 +87,7 @@ static tune_status run_check(Findings *found, Cli *cli) {
 
 static tune_status compile_and_check(Findings *found, Cli *cli) {
     TRY(kernel_compile(&found->kernel, cli));
-    if (nvrtc_verify(&found->kernel.image) != TUNE_OK)
+    if (backend_verify(&found->kernel.image) != TUNE_OK)
         found->unclean = arena_strdup(cli->arena, error_message());
     if (cli->json)
         describe_kernel(cli->json, found);

@@ -1,5 +1,6 @@
 // tune doctor. It fails only if tune cannot work at all; having no GPU is not that.
 #include "cli/output.h"
+#include "codegen/nvrtc.h"
 #include "measure/driver.h"
 
 #include <sqlite3.h>

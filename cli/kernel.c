@@ -1,7 +1,7 @@
 #include "cli/kernel.h"
 
 #include "cli/output.h"
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 
 #include <string.h>
 
@@ -68,12 +68,12 @@ tune_status kernel_lower(ChosenKernel *kernel, Cli *cli, const char *last) {
 }
 
 const char *kernel_source(const ChosenKernel *kernel, Cli *cli) {
-    return codegen_cuda(cli->arena, &kernel->program, &cli->problem->target);
+    return backend_source(cli->arena, &kernel->program, &cli->problem->target);
 }
 
 tune_status kernel_compile(ChosenKernel *kernel, Cli *cli) {
-    TRY(nvrtc_compile(&kernel->image, cli->arena, kernel_source(kernel, cli),
-                      &cli->problem->target));
+    TRY(backend_compile(&kernel->image, cli->arena, kernel_source(kernel, cli),
+                        &cli->problem->target));
     kernel->executable =
         executable_make(cli->arena, cli->problem->problem, &kernel->program, &kernel->image);
     return TUNE_OK;

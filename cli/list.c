@@ -49,7 +49,7 @@ static tune_status list_postprocs(json_t *rows, const Cli *cli) {
         json_array_append_new(rows,
                               json_pack("{ss ss}", "name", info->name, "meaning", info->meaning));
     json_array_append_new(
-        rows, json_pack("{ss ss}", "name", NVRTC_VERIFY_NAME, "meaning", NVRTC_VERIFY_MEANING));
+        rows, json_pack("{ss ss}", "name", BACKEND_VERIFY_NAME, "meaning", BACKEND_VERIFY_MEANING));
     return TUNE_OK;
 }
 

@@ -14,7 +14,7 @@ static tune_status choose_form(int *out, const Args *args) {
     *out = after ? AS_IR : AS_SCHEDULE;
     if (args->given[OPTION_AS])
         TRY(args_choose(out, "form", args->given[OPTION_AS], forms));
-    if (after && strcmp(after, NVRTC_VERIFY_NAME) == 0)
+    if (after && strcmp(after, BACKEND_VERIFY_NAME) == 0)
         return error_set(TUNE_ERR_ARGUMENT,
                          "%s follows the compile and changes no IR; leave --after out", after);
     if (after && *out != AS_IR)

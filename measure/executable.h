@@ -2,7 +2,7 @@
 #ifndef TUNE_MEASURE_EXECUTABLE_H
 #define TUNE_MEASURE_EXECUTABLE_H
 
-#include "codegen/nvrtc.h"
+#include "codegen/backend.h"
 #include "ir/program.h"
 #include "measure/layout.h"
 #include "workload/problem.h"

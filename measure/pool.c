@@ -29,7 +29,7 @@ struct Pool {
 };
 
 static void compile(Compilation *job) {
-    job->status = nvrtc_compile(&job->image, job->arena, job->source, &job->target);
+    job->status = backend_compile(&job->image, job->arena, job->source, &job->target);
     if (job->status != TUNE_OK)
         job->message = arena_strdup(job->arena, error_message());
 }

@@ -2,7 +2,7 @@
 #ifndef TUNE_MEASURE_POOL_H
 #define TUNE_MEASURE_POOL_H
 
-#include "codegen/nvrtc.h"
+#include "codegen/backend.h"
 
 typedef struct Pool Pool;
 typedef struct Compilation Compilation;
@@ -13,8 +13,8 @@ void pool_close(Pool *pool);
 
 /// Copies `source` and `target`. Compilations begin in the order of their submission.
 Compilation *pool_submit(Pool *pool, const char *source, const Target *target);
-/// Waits for one compilation and gives what nvrtc_compile would; the image is copied into `arena`.
-/// The handle ends here. One that is never waited for ends with the pool.
+/// Waits for one compilation and gives what backend_compile would; the image is copied into
+/// `arena`. The handle ends here. One that is never waited for ends with the pool.
 tune_status pool_wait(Image *out, Arena *arena, Pool *pool, Compilation *compilation);
 
 #endif

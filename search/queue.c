@@ -1,6 +1,6 @@
 #include "search/queue.h"
 
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 
 tune_status queue_open(Queue *out, Session *session) {
     const Tuning *tuning = &session->tuning;
@@ -81,7 +81,7 @@ static void begin_compiling(Trial *trial, Queue *queue) {
         return;
     }
     trial->compilation =
-        pool_submit(queue->pool, codegen_cuda(trial->arena, &trial->program, target), target);
+        pool_submit(queue->pool, backend_source(trial->arena, &trial->program, target), target);
 }
 
 void queue_push(Queue *queue, const Record *record) {
@@ -120,8 +120,8 @@ static tune_status finish(Trial *trial, Queue *queue) {
     TRY(pool_wait(image, trial->arena, queue->pool, trial->compilation));
     trial->record.registers = image->most.registers;
     trial->record.shared_bytes = most_shared_bytes(&trial->program);
-    if (nvrtc_verify(image) != TUNE_OK) {
-        reject(trial, session, NVRTC_VERIFY_NAME);
+    if (backend_verify(image) != TUNE_OK) {
+        reject(trial, session, BACKEND_VERIFY_NAME);
         return TUNE_OK;
     }
     trial->executable =

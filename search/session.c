@@ -65,13 +65,12 @@ static const char *version_text(Arena *arena, int major, int minor) {
 }
 
 static tune_status fill_blank(Session *session) {
-    NvrtcInfo nvrtc;
-    TRY(nvrtc_find(&nvrtc));
-    session->blank =
-        (Record){.source = SOURCE_ESTIMATED,
-                 .device = "",
-                 .tune_version = TUNE_VERSION,
-                 .compiler_version = version_text(session->arena, nvrtc.major, nvrtc.minor)};
+    const char *compiler;
+    TRY(backend_version(&compiler, session->arena, session->tuning.target));
+    session->blank = (Record){.source = SOURCE_ESTIMATED,
+                              .device = "",
+                              .tune_version = TUNE_VERSION,
+                              .compiler_version = compiler};
     if (session->measures) {
         const DeviceInfo *device = &session->tuning.runner->device;
         session->blank.source = SOURCE_MEASURED;

@@ -1,7 +1,7 @@
 #include "search/tuner.h"
 
 #include "base/clock.h"
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 #include "search/session.h"
 
 #include <string.h>
@@ -112,8 +112,8 @@ tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *pro
     TRY(schedule_lower(program, &(const char *){NULL}, arena, problem, &pipeline, sched_text(sched),
                        "plain"));
     Image *image = ARENA_ARRAY(arena, Image, 1);
-    TRY(nvrtc_compile(image, arena, codegen_cuda(arena, program, &runner->target),
-                      &runner->target));
+    TRY(backend_compile(image, arena, backend_source(arena, program, &runner->target),
+                        &runner->target));
     Executable plain = executable_make(arena, problem, program, image);
     *out = arena_copy(arena, &plain, sizeof plain);
     return TUNE_OK;

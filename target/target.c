@@ -74,7 +74,12 @@ bool target_at(Target *out, size_t index) {
 }
 
 tune_status target_find(Target *out, const char *name) {
+    if (strcasecmp(name, "cpu") == 0) {
+        *out = target_cpu(0);
+        return TUNE_OK;
+    }
     Suggestion nearest = {.typed = name};
+    suggest_consider(&nearest, "cpu");
     for (size_t i = 0; target_at(out, i); i++) {
         // Drivers and most people leave out the "a" of sm_90a.
         bool is_short_form = out->name == out->arch && strlen(name) + 1 == strlen(out->name) &&

@@ -1,4 +1,5 @@
-// The GPUs that tune knows. Figures are from NVIDIA's data sheets and cuda_occupancy.h.
+// The GPUs that tune knows, and the cpu. Figures are from NVIDIA's data sheets and
+// cuda_occupancy.h.
 #ifndef TUNE_TARGET_TARGET_H
 #define TUNE_TARGET_TARGET_H
 
@@ -16,6 +17,19 @@ enum {
     MAX_CLUSTER_BLOCKS = 8, // The portable limit.
 };
 
+enum { MAX_CPU_THREADS = 256 };
+
+typedef enum { VECTORS_SSE2, VECTORS_AVX2, VECTORS_AVX512, VECTORS_NEON } VectorUnit;
+
+/// The processor of the cpu target. Free of pointers.
+typedef struct {
+    char device[128]; // As a record names it: the processor, its vectors and the thread count.
+    VectorUnit vectors;
+    int vector_bytes, vector_registers;
+    int threads; // That share the iterations of a parallel loop.
+    int64_t l1_bytes, l2_bytes, l3_bytes;
+} Host;
+
 /// Plain data; copy it freely.
 typedef struct {
     const char *name; // What records are filed under: a GPU, or an architecture.
@@ -31,9 +45,16 @@ typedef struct {
     double tensor_flops;   // Dense, 16-bit operands into f32.
     double mma_sync_flops; // The part of that which mma.sync can reach.
     double f32_flops;
+    bool cpu; // Then `name` is "cpu", `arch` names its vectors, and `sm` is 0.
+    Host host;
 } Target;
 
-/// By the name of a GPU or an architecture, in any letter case.
+/// This machine's processor. 0 `threads` are one for each processor that the process may use.
+Target target_cpu(int threads);
+/// The same with other vectors than its widest, whose code it may be unable to run.
+Target target_cpu_with(VectorUnit vectors, int threads);
+
+/// By the name of a GPU or an architecture, or "cpu", in any letter case.
 tune_status target_find(Target *out, const char *name);
 /// For a device that the driver reports. One that is not in the table is filed under its
 /// architecture, with the figures of a GPU of that architecture scaled to `sm_count`.

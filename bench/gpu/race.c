@@ -1,6 +1,6 @@
 #include "bench/gpu/race.h"
 
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 #include "ir/number.h"
 #include "measure/timer.h"
 #include "measure/worker/cublas.h"
@@ -42,7 +42,7 @@ static tune_status build(Race *race, const Problem *problem, const Target *targe
     TRY(sched_build(program, sched));
     TRY(postproc_bind(&pipeline, target, NULL));
     TRY(postproc_run(&pipeline, program, &rejected_by));
-    TRY(nvrtc_compile(&image, arena, codegen_cuda(arena, program, target), target));
+    TRY(backend_compile(&image, arena, backend_source(arena, program, target), target));
     race->executable = executable_make(arena, problem, program, &image);
     return TUNE_OK;
 }

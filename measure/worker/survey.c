@@ -1,5 +1,7 @@
 #include "measure/worker/survey.h"
 
+#include "codegen/nvrtc.h"
+
 #include "ir/number.h"
 
 #include <float.h>

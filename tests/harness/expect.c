@@ -1,6 +1,6 @@
 #include "tests/harness/expect.h"
 
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 
 static _Noreturn void fail_experiment(const Experiment *experiment, const char *complaint) {
     FAIL("%s\n%s\nshape %s, target %s\n%s", complaint, experiment->workload,
@@ -23,7 +23,7 @@ const Outcome *expect_lowered(Arena *arena, Experiment experiment) {
     Outcome *outcome = ARENA_ARRAY(arena, Outcome, 1);
     if (harness_lower(outcome, arena, &experiment, NULL) != TUNE_OK)
         fail_experiment(&experiment, error_message());
-    outcome->source = codegen_cuda(arena, &outcome->program, &outcome->target);
+    outcome->source = backend_source(arena, &outcome->program, &outcome->target);
     return outcome;
 }
 

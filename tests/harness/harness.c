@@ -1,7 +1,7 @@
 #include "tests/harness/harness.h"
 
 #include "base/text.h"
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 #include "postproc/postproc.h"
 #include "schedule/schedule.h"
 #include "workload/workload.h"
@@ -50,10 +50,10 @@ tune_status harness_lower(Outcome *out, Arena *arena, const Experiment *experime
 
 tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experiment) {
     TRY(harness_lower(out, arena, experiment, NULL));
-    out->source = codegen_cuda(arena, &out->program, &out->target);
+    out->source = backend_source(arena, &out->program, &out->target);
     if (experiment->edit)
         out->source = experiment->edit(arena, out->source);
-    TRY(nvrtc_compile(&out->image, arena, out->source, &out->target));
+    TRY(backend_compile(&out->image, arena, out->source, &out->target));
     out->executable = executable_make(arena, out->problem, &out->program, &out->image);
     return TUNE_OK;
 }

@@ -1,5 +1,7 @@
 #include "tests/measure/handmade.h"
 
+#include "codegen/nvrtc.h"
+
 #include "base/text.h"
 #include "workload/workload.h"
 

@@ -1,4 +1,5 @@
 // NVRTC, the filter that follows it, and the pool.
+#include "codegen/nvrtc.h"
 #include "measure/pool.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,6 @@
 // The schedules of examples/, as they are written.
 #include "base/rng.h"
+#include "codegen/nvrtc.h"
 #include "tests/harness/expect.h"
 
 // A whole number as a bf16, rounded to nearest even.

@@ -1,4 +1,5 @@
 // What the rules make of each kind of workload. Kernels are checked on the emulator.
+#include "codegen/nvrtc.h"
 #include "tests/rules/winner.h"
 #include "workload/analysis.h"
 #include "workload/workload.h"

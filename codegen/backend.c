@@ -1,0 +1,27 @@
+#include "codegen/backend.h"
+
+#include "codegen/cc.h"
+#include "codegen/cuda.h"
+#include "codegen/nvrtc.h"
+
+const char *backend_source(Arena *arena, const Program *program, const Target *target) {
+    return codegen_cuda(arena, program, target);
+}
+
+tune_status backend_compile(Image *out, Arena *arena, const char *source, const Target *target) {
+    return target->cpu ? cc_compile(out, arena, source) : nvrtc_compile(out, arena, source, target);
+}
+
+// The system's compiler reports no resources, so its images pass.
+tune_status backend_verify(const Image *image) {
+    return nvrtc_verify(image);
+}
+
+tune_status backend_version(const char **out, Arena *arena, const Target *target) {
+    if (target->cpu)
+        return cc_version(out, arena);
+    NvrtcInfo nvrtc;
+    TRY(nvrtc_find(&nvrtc));
+    *out = arena_printf(arena, "%d.%d", nvrtc.major, nvrtc.minor);
+    return TUNE_OK;
+}
