@@ -3,6 +3,7 @@
 #include "workload/analysis.h"
 #include "workload/workload.h"
 
+#include <string.h>
 #include <strings.h>
 
 static tune_status find_target(Target *out, const char *name) {
@@ -15,14 +16,23 @@ static tune_status find_target(Target *out, const char *name) {
     return TUNE_OK;
 }
 
+static tune_status read_workload(const Workload **out, Arena *arena,
+                                 const tune_problem_options *options) {
+    if (!options->workload && !options->source)
+        return error_set(TUNE_ERR_ARGUMENT, "a problem needs a workload");
+    const char *name = arena_strdup(arena, options->workload ? options->workload : "workload");
+    if (!options->source)
+        return workload_load(out, arena, name);
+    Bytes source = {arena_strdup(arena, options->source), strlen(options->source)};
+    return workload_parse(out, arena, name, name, source);
+}
+
 static tune_status load(tune_problem *self, const tune_problem_options *given) {
     tune_problem_options options = TUNE_PROBLEM_INIT;
     TRY(api_read_options(&options, sizeof options, SIZE_THROUGH(tune_problem_options, target),
                          given));
-    if (!options.workload)
-        return error_set(TUNE_ERR_ARGUMENT, "a problem needs a workload");
     const Workload *workload;
-    TRY(workload_load(&workload, self->arena, arena_strdup(self->arena, options.workload)));
+    TRY(read_workload(&workload, self->arena, &options));
     TRY(workload_bind(&self->problem, self->arena, workload, options.shape));
     TRY(find_target(&self->target, options.target));
     self->key = (RecordKey){.definition = self->problem->definition,

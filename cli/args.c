@@ -17,6 +17,7 @@ static const struct {
                          "a built-in workload (tune list workloads), or a file"},
     [OPTION_SHAPE] = {"shape", "SHAPE", "M=512,N=4096 or 512x4096x4096; default: the workload's"},
     [OPTION_TARGET] = {"target", "TARGET", "a100, sm_90a, ...; default: this GPU, or else h100"},
+    [OPTION_DYNAMIC] = {"dynamic", "SIZES", "sizes that the kernel takes at launch, such as M"},
     [OPTION_TRIALS] = {"trials", "N", "trials to reach, stored ones included; default: 2000"},
     [OPTION_TIME] = {"time", "DURATION", "begin no trial after 90s, 10m, 1h30m, ..."},
     [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random"},

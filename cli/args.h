@@ -9,6 +9,7 @@ typedef enum {
     OPTION_WORKLOAD,
     OPTION_SHAPE,
     OPTION_TARGET,
+    OPTION_DYNAMIC,
     OPTION_TRIALS,
     OPTION_TIME,
     OPTION_STRATEGY,
@@ -29,7 +30,7 @@ typedef enum {
     OPTIONS
 } Option;
 
-#define FLAG(name) (1U << OPTION_##name)
+#define FLAG(name) (UINT64_C(1) << OPTION_##name)
 
 typedef struct Cli Cli;
 
@@ -38,7 +39,7 @@ typedef struct {
     const char *operand; // The one that it needs, or NULL.
     const char *summary;
     const char *example;
-    unsigned options, required; // Sets of FLAGs.
+    uint64_t options, required; // Sets of FLAGs.
     tune_status (*run)(Cli *cli);
 } Command;
 

@@ -6,7 +6,7 @@
 
 enum { EXIT_WORK_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 130 };
 
-#define PROBLEM (FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET))
+#define PROBLEM (FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(DYNAMIC))
 #define KERNEL (PROBLEM | FLAG(SCHEDULE) | FLAG(DB))
 
 static const Command commands[] = {
@@ -113,6 +113,7 @@ static tune_status run_command(Cli *cli) {
         problem.workload = args->given[OPTION_WORKLOAD];
         problem.shape = args->given[OPTION_SHAPE];
         problem.target = args->given[OPTION_TARGET];
+        problem.dynamic = args->given[OPTION_DYNAMIC];
         TRY(tune_problem_open(&cli->problem, &problem));
         if (cli->json)
             json_describe_key(cli->json, &cli->problem->key);

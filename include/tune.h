@@ -48,6 +48,11 @@ typedef struct {
     /// A GPU such as "a100", or an architecture such as "sm_80". NULL and "auto" mean this
     /// machine's first GPU, and without one an H100.
     const char *target;
+    /// The workload's text, in place of a file. `workload` is then only its name, and may be NULL.
+    const char *source;
+    /// The sizes that kernels take at launch, as in "M" or "B,M". `shape` gives the values that
+    /// they are tuned for.
+    const char *dynamic;
 } tune_problem_options;
 #define TUNE_PROBLEM_INIT ((tune_problem_options){.struct_size = sizeof(tune_problem_options)})
 

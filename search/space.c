@@ -25,10 +25,12 @@ uint64_t schedule_identity(const char *schedule) {
     return hash_bytes(schedule, strlen(schedule));
 }
 
-static tune_status apply_rules(ScheduleSpace *space, Sampler *sampler) {
+static tune_status apply_rules(ScheduleSpace *space, Sampler *sampler, const char **rejected_by) {
     arena_reset(space->scratch);
     space->sched = sched_new(space->scratch, space->problem);
-    return space->rules(space->sched, space->pipeline.target, sampler);
+    TRY(space->rules(space->sched, space->pipeline.target, sampler));
+    const ExtraPostprocs *extra = &space->extra;
+    return extra->rewrite ? extra->rewrite(extra->context, space->sched, rejected_by) : TUNE_OK;
 }
 
 static tune_status count_loss(ScheduleSpace *space, tune_status status, const char *rejected_by) {
@@ -41,7 +43,9 @@ static tune_status count_loss(ScheduleSpace *space, tune_status status, const ch
 
 tune_status space_draw(void *context, Sampler *sampler, uint64_t *identity) {
     ScheduleSpace *space = context;
-    TRY(count_loss(space, apply_rules(space, sampler), NULL));
+    const char *rejected_by = NULL;
+    tune_status status = apply_rules(space, sampler, &rejected_by);
+    TRY(count_loss(space, status, rejected_by));
     *identity = schedule_identity(sched_text(space->sched));
     return TUNE_OK;
 }
@@ -57,6 +61,9 @@ tune_status space_estimate(void *context, double *time_us) {
     Program program;
     const char *rejected_by = NULL;
     tune_status status = lower(&program, &rejected_by, space->sched, &space->pipeline);
+    if (status == TUNE_OK && space->extra.verify)
+        status = space->extra.verify(space->extra.context, sched_text(space->sched), &program,
+                                     &rejected_by);
     if (status != TUNE_OK)
         return count_loss(space, status, rejected_by);
     *time_us = model_estimate(&program, space->pipeline.target).time_us;
@@ -66,10 +73,21 @@ tune_status space_estimate(void *context, double *time_us) {
 tune_status space_follow(const char **schedule, Answers *answers, Arena *arena,
                          ScheduleSpace *space) {
     Sampler *sampler = sampler_given(arena, answers->items, answers->count, 0);
-    TRY(apply_rules(space, sampler));
+    TRY(apply_rules(space, sampler, &(const char *){NULL}));
     *schedule = arena_strdup(arena, sched_text(space->sched));
     *answers = *sampler_answers(sampler);
     return TUNE_OK;
+}
+
+bool space_admits(ScheduleSpace *space, const char *schedule) {
+    if (!space->extra.verify)
+        return true;
+    arena_reset(space->scratch);
+    Program program;
+    const char *rejected_by;
+    return schedule_lower(&program, &rejected_by, space->scratch, space->problem, &space->pipeline,
+                          schedule, "record") == TUNE_OK &&
+           space->extra.verify(space->extra.context, schedule, &program, &rejected_by) == TUNE_OK;
 }
 
 tune_status space_explain_emptiness(const ScheduleSpace *space) {

@@ -10,10 +10,22 @@
 
 typedef tune_status (*Rules)(Schedule *sched, const Target *target, Sampler *sampler);
 
+/// A caller's own postprocessors; zero is none. Either function rejects a candidate with
+/// TUNE_ERR_REJECTED, and `*rejected_by` is then a name that outlasts the search.
+typedef struct {
+    /// Follows the rules, and may apply more primitives.
+    tune_status (*rewrite)(void *context, Schedule *sched, const char **rejected_by);
+    /// Follows the pipeline.
+    tune_status (*verify)(void *context, const char *schedule, const Program *program,
+                          const char **rejected_by);
+    void *context;
+} ExtraPostprocs;
+
 typedef struct {
     const Problem *problem;
     Pipeline pipeline;
     Rules rules;
+    ExtraPostprocs extra; // May be set after space_open.
     Reasons rejected, refused;
     // The latest draw:
     Arena *scratch;
@@ -32,6 +44,10 @@ tune_status space_estimate(void *space, double *time_us);
 /// The text of the schedule that `answers` lead to. They come back complete, with their options.
 tune_status space_follow(const char **schedule, Answers *answers, Arena *arena,
                          ScheduleSpace *space);
+
+/// Whether the extra postprocessors let a stored schedule pass. Their rejections are not stored,
+/// since other searches of the same problem may have none.
+bool space_admits(ScheduleSpace *space, const char *schedule);
 
 /// TUNE_ERR_NOT_FOUND, with an example of the commonest reason why candidates were lost.
 tune_status space_explain_emptiness(const ScheduleSpace *space);

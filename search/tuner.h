@@ -12,6 +12,7 @@ typedef struct {
     const Problem *problem;
     const Target *target;
     Rules rules;
+    ExtraPostprocs extra;
     RecordKey key;
     Database *db;
     Runner *runner;
@@ -22,8 +23,8 @@ typedef struct {
 /// The statuses and the summary are those of tune_search.
 tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *tuning);
 
-/// The model's favourite among a thousand candidates that compiles cleanly. It is not checked or
-/// stored, and needs neither `db` nor `runner`.
+/// The model's favourite among a few hundred candidates, always the same one. It is not compiled,
+/// checked or stored, and needs only `problem`, `target` and `rules`.
 tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
 
 /// What a runner on a GPU wants for CheckOptions.plain; NULL for the emulator, which needs none.
