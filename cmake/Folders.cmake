@@ -24,6 +24,9 @@ if(TUNE_SANITIZE)
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${TUNE_SANITIZE})
 endif()
+if(TUNE_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 # tune_add_folder(NAME [USES target...] [EXCEPT file...])
 # The static library tune_NAME, from the C files of the current folder.
