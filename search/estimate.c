@@ -22,6 +22,8 @@ static tune_status estimate_batch(Records *batch, Arena *arena, Session *session
 }
 
 tune_status estimate_trials(Session *session) {
+    if (session->trials < session->wanted_trials)
+        TRY(session_prepare(session));
     session_begin_phase(session, TUNE_PHASE_ESTIMATING, session->trials, session->wanted_trials);
     Arena *arena = arena_new();
     tune_status status = TUNE_OK;

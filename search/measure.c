@@ -8,62 +8,21 @@
 #include <string.h>
 
 enum {
-    FAVOURITES = 16,
-    SCOUTING_TRIALS = 2000, // Estimated to find the favourites, if the database has no estimates.
     FINALISTS = 8,
     MOST_IN_FINAL = FINALISTS + 1, // With the standing winner.
     FINAL_ATTEMPTS = 4,
     QUEUED_PER_JOB = 2, // So that one slow compile at the head does not idle the other threads.
 };
-static const double SCOUTING_SHARE = 0.1; // Of the time allowed.
-
-static tune_status scout(Records *out, Session *session) {
-    Tuning tuning = session->tuning;
-    tuning.options.seconds *= SCOUTING_SHARE;
-    Session apart;
-    tune_status status = estimate_apart(&apart, &tuning, SCOUTING_TRIALS);
-    if (status == TUNE_OK)
-        status = db_leaders(out, session->arena, apart.tuning.db, &tuning.key, SOURCE_ESTIMATED, "",
-                            FAVOURITES);
-    estimate_close_apart(&apart);
-    return status;
-}
-
-// The best checked record comes first: it is known to work, and in a new search anchors the timer.
-static tune_status find_favourites(Records *out, Session *session) {
-    const Tuning *tuning = &session->tuning;
-    Records estimated = {0};
-    TRY(db_leaders(&estimated, session->arena, tuning->db, &tuning->key, SOURCE_ESTIMATED, "",
-                   FAVOURITES));
-    if (estimated.count == 0 && session->trials == 0 && strategy_uses_model(session->strategy))
-        TRY(scout(&estimated, session));
-    Record best;
-    tune_status status = db_best(&best, session->arena, tuning->db, &tuning->key, NULL);
-    if (status == TUNE_OK)
-        VEC_PUSH(session->arena, out, best);
-    for (int i = 0; i < estimated.count; i++)
-        VEC_PUSH(session->arena, out, estimated.items[i]);
-    return status == TUNE_ERR_NOT_FOUND ? TUNE_OK : status;
-}
 
 typedef struct {
     Session *session;
     Queue queue;
     Timer timer;
-    Records favourites;
-    int favourites_used;
     bool spent; // No more candidates will come.
 } Measuring;
 
 static tune_status push_candidate(Measuring *run) {
     Session *session = run->session;
-    while (run->favourites_used < run->favourites.count) {
-        const Record *favourite = &run->favourites.items[run->favourites_used++];
-        if (strategy_exclude(session->strategy, schedule_identity(favourite->schedule))) {
-            queue_push(&run->queue, favourite);
-            return TUNE_OK;
-        }
-    }
     arena_reset(session->scratch);
     Record record;
     TRY(session_propose(&record, session->scratch, session));
@@ -145,7 +104,7 @@ static tune_status resume_timer(Measuring *run) {
 static tune_status measure_candidates(Measuring *run) {
     Session *session = run->session;
     TRY(resume_timer(run));
-    TRY(find_favourites(&run->favourites, session));
+    TRY(session_prepare(session));
     session_begin_phase(session, TUNE_PHASE_MEASURING, session->trials, session->wanted_trials);
     TRY(fill_queue(run));
     while (run->queue.count > 0) {

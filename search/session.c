@@ -98,6 +98,7 @@ tune_status session_open(Session *session, const Tuning *tuning, bool measures) 
                          .best_us = INFINITY,
                          .began_s = clock_seconds()};
     TRY(space_open(&session->space, tuning->problem, tuning->target, tuning->rules));
+    session->space.extra = tuning->extra;
     TRY(strategy_new(&session->strategy, &(Space){draw_unless_stopped, estimate_draw, session},
                      &(StrategyOptions){.name = tuning->options.strategy,
                                         .seed = tuning->options.seed,
@@ -117,7 +118,24 @@ void session_close(Session *session) {
     arena_free(session->arena);
 }
 
+static bool propose_seed(Record *out, Session *session) {
+    while (session->seeds_used < session->seeds.count) {
+        const Record *seed = &session->seeds.items[session->seeds_used++];
+        if (!strategy_exclude(session->strategy, schedule_identity(seed->schedule)) ||
+            !space_admits(&session->space, seed->schedule))
+            continue;
+        *out = session->blank;
+        out->schedule = seed->schedule;
+        out->answers = seed->answers;
+        out->estimate_us = seed->estimate_us;
+        return true;
+    }
+    return false;
+}
+
 tune_status session_propose(Record *out, Arena *arena, Session *session) {
+    if (propose_seed(out, session))
+        return TUNE_OK;
     Candidate candidate;
     tune_status status = strategy_next(&candidate, arena, session->strategy);
     if (status == TUNE_ERR_NOT_FOUND)

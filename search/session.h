@@ -3,7 +3,7 @@
 #ifndef TUNE_SEARCH_SESSION_H
 #define TUNE_SEARCH_SESSION_H
 
-#include "search/tuner.h"
+#include "search/neighbours.h"
 
 typedef struct {
     Tuning tuning;
@@ -12,6 +12,8 @@ typedef struct {
     Record blank; // What every record of this search starts from.
     ScheduleSpace space;
     Strategy *strategy;
+    Records seeds; // Proposed before the strategy is asked.
+    int seeds_used;
     Reasons failed;
     int64_t trials, earlier_trials, wanted_trials;
     double best_us, library_us;
@@ -26,6 +28,8 @@ typedef struct {
 tune_status session_open(Session *session, const Tuning *tuning, bool measures);
 void session_close(Session *session);
 
+/// Gathers what the database and the analytic model know, before the first proposal.
+tune_status session_prepare(Session *session);
 /// The record of a candidate that was not tried before, with its estimate. TUNE_ERR_NOT_FOUND once
 /// the space or the time is spent, and `stop` then says which.
 tune_status session_propose(Record *out, Arena *arena, Session *session);

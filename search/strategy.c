@@ -168,6 +168,10 @@ bool strategy_exclude(Strategy *strategy, uint64_t identity) {
     return tally_add(&strategy->known, identity) == 1;
 }
 
+bool strategy_is_guided(const Strategy *strategy) {
+    return strategy->evolves;
+}
+
 bool strategy_uses_model(const Strategy *strategy) {
     return strategy->screened > 1;
 }

@@ -44,6 +44,8 @@ tune_status strategy_next(Candidate *out, Arena *arena, Strategy *strategy);
 void strategy_report(Strategy *strategy, const Candidate *candidate, double cost);
 /// Keeps a candidate that was chosen elsewhere from being handed out. False if it was known.
 bool strategy_exclude(Strategy *strategy, uint64_t identity);
+/// False for the random strategy.
+bool strategy_is_guided(const Strategy *strategy);
 /// Whether estimates play a part in what is handed out.
 bool strategy_uses_model(const Strategy *strategy);
 /// Whether every way through the space's questions has been taken.

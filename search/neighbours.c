@@ -1,0 +1,116 @@
+#include "search/neighbours.h"
+
+#include "workload/workload.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_NEIGHBOURS = 4, MOST_CONSIDERED = 32 };
+// Distances are in doublings of one size.
+static const double OTHER_GPU = 1, OTHER_ARCHITECTURE = 6, ONLY_ESTIMATED = 3;
+
+typedef struct {
+    Neighbour neighbour;
+    double distance;
+} Ranked;
+
+typedef struct {
+    Arena *arena;
+    const Tuning *tuning;
+    Ranked nearest[MOST_CONSIDERED];
+    int count;
+} Ranking;
+
+// Both name the same sizes in the same order.
+static double shape_distance(const char *a, const char *b) {
+    double distance = 0;
+    while ((a = strchr(a, '=')) && (b = strchr(b, '=')))
+        distance += fabs(log2((double)max_i64(strtoll(++a, NULL, 10), 1) /
+                              (double)max_i64(strtoll(++b, NULL, 10), 1)));
+    return distance;
+}
+
+static double target_distance(const Target *a, const Target *b) {
+    return strcmp(a->name, b->name) == 0 ? 0 : a->sm == b->sm ? OTHER_GPU : OTHER_ARCHITECTURE;
+}
+
+// NULL if it is too far away to be kept.
+static Neighbour *make_place(Ranking *ranking, double distance) {
+    int place = ranking->count;
+    while (place > 0 && ranking->nearest[place - 1].distance > distance)
+        place--;
+    if (place == MOST_CONSIDERED)
+        return NULL;
+    ranking->count += ranking->count < MOST_CONSIDERED;
+    memmove(&ranking->nearest[place] + 1, &ranking->nearest[place],
+            sizeof(Ranked) * (size_t)(ranking->count - 1 - place));
+    ranking->nearest[place].distance = distance;
+    return &ranking->nearest[place].neighbour;
+}
+
+static tune_status consider_key(void *context, const RecordKey *key, int64_t trials) {
+    Ranking *ranking = context;
+    const Tuning *tuning = ranking->tuning;
+    Target target = *tuning->target;
+    if (trials == 0 || strcmp(key->definition, tuning->key.definition) != 0)
+        return TUNE_OK;
+    if (strcmp(key->target, tuning->key.target) != 0 &&
+        (target.cpu || target_find(&target, key->target) != TUNE_OK || target.cpu))
+        return TUNE_OK;
+    Neighbour *place = make_place(ranking, shape_distance(key->shape, tuning->key.shape) +
+                                               target_distance(&target, tuning->target));
+    if (!place)
+        return TUNE_OK;
+    *place = (Neighbour){.key = tuning->key, .target = target};
+    place->key.shape = arena_strdup(ranking->arena, key->shape);
+    place->key.target = arena_strdup(ranking->arena, key->target);
+    place->key.dynamic = key->dynamic ? arena_strdup(ranking->arena, key->dynamic) : NULL;
+    return TUNE_OK;
+}
+
+static bool same_text(const char *a, const char *b) {
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+static bool is_own(const Neighbour *other, const RecordKey *own, const char *device) {
+    return same_text(other->key.shape, own->shape) && same_text(other->key.target, own->target) &&
+           same_text(other->key.dynamic, own->dynamic) &&
+           (!device || same_text(other->winner.device, device) || !other->winner.device[0]);
+}
+
+static tune_status rank_by_winners(Ranking *out, const Ranking *keys, const char *device) {
+    const Tuning *tuning = keys->tuning;
+    for (int i = 0; i < keys->count; i++) {
+        Neighbour neighbour = keys->nearest[i].neighbour;
+        tune_status status =
+            db_best(&neighbour.winner, keys->arena, tuning->db, &neighbour.key, NULL);
+        if (status == TUNE_ERR_NOT_FOUND)
+            continue;
+        TRY(status);
+        bool measured = strcmp(neighbour.winner.source, SOURCE_MEASURED) == 0;
+        if (!is_own(&neighbour, &tuning->key, device))
+            *make_place(out, keys->nearest[i].distance + (measured ? 0 : ONLY_ESTIMATED)) =
+                neighbour;
+    }
+    return TUNE_OK;
+}
+
+tune_status neighbours_find(Neighbours *out, Arena *arena, const Tuning *tuning,
+                            const char *device) {
+    *out = (Neighbours){0};
+    Ranking keys = {arena, tuning}, winners = {arena, tuning};
+    TRY(db_each_key(tuning->db, consider_key, &keys));
+    TRY(rank_by_winners(&winners, &keys, device));
+    if (winners.count == 0)
+        return TUNE_OK;
+    const Workload *workload;
+    const char *name = tuning->key.workload, *text = tuning->key.definition;
+    TRY(workload_parse(&workload, arena, name, name, (Bytes){text, strlen(text)}));
+    for (int i = 0; i < winners.count && out->count < MOST_NEIGHBOURS; i++) {
+        Neighbour *neighbour = &winners.nearest[i].neighbour;
+        if (workload_bind(&neighbour->problem, arena, workload, neighbour->key.shape) == TUNE_OK)
+            VEC_PUSH(arena, out, *neighbour);
+    }
+    return TUNE_OK;
+}

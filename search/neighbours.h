@@ -1,0 +1,22 @@
+// The problems in a database that a search can learn from: its workload at other shapes, or on
+// other GPUs. Internal to search/.
+#ifndef TUNE_SEARCH_NEIGHBOURS_H
+#define TUNE_SEARCH_NEIGHBOURS_H
+
+#include "search/tuner.h"
+
+typedef struct {
+    RecordKey key;
+    const Problem *problem;
+    Target target;
+    Record winner; // Its best checked record, measured or estimated.
+} Neighbour;
+
+typedef VEC(Neighbour) Neighbours;
+
+/// The few nearest that have a winner, the nearest first. `device` is what the search measures on,
+/// or NULL: its own problem is a neighbour if another device measured it.
+tune_status neighbours_find(Neighbours *out, Arena *arena, const Tuning *tuning,
+                            const char *device);
+
+#endif

@@ -1,0 +1,75 @@
+// What a search tries before it asks its strategy: the best that the database knows for the
+// problem, the winners of its neighbours, and the analytic model's favourites.
+#include "search/session.h"
+
+enum {
+    FAVOURITES = 16,
+    SCOUTING_TRIALS = 2000, // Estimated to find the favourites, if the database has no estimates.
+};
+static const double SCOUTING_SHARE = 0.1; // Of the time allowed.
+
+// It is known to work, and in a new search anchors the timer.
+static tune_status add_best_checked(Session *session) {
+    Record best;
+    tune_status status =
+        db_best(&best, session->arena, session->tuning.db, &session->tuning.key, NULL);
+    if (status == TUNE_OK)
+        VEC_PUSH(session->arena, &session->seeds, best);
+    return status == TUNE_ERR_NOT_FOUND ? TUNE_OK : status;
+}
+
+// Its schedule was made for other sizes, so its answers are given to the rules again.
+static tune_status add_winner(Session *session, const Neighbour *neighbour) {
+    Arena *arena = session->arena;
+    Answers answers = answers_parse(arena, neighbour->winner.answers);
+    if (answers.count == 0)
+        return TUNE_OK;
+    Sampler *sampler = sampler_given(arena, answers.items, answers.count, 0);
+    Record seed = {0};
+    tune_status status = space_draw(&session->space, sampler, &(uint64_t){0});
+    if (status == TUNE_OK)
+        status = space_estimate(&session->space, &seed.estimate_us);
+    if (status != TUNE_OK)
+        return status == TUNE_ERR_REJECTED ? TUNE_OK : status;
+    seed.schedule = arena_strdup(arena, sched_text(session->space.sched));
+    seed.answers = answers_text(arena, sampler_answers(sampler));
+    VEC_PUSH(arena, &session->seeds, seed);
+    return TUNE_OK;
+}
+
+static tune_status scout(Records *out, Session *session, int count) {
+    Tuning tuning = session->tuning;
+    tuning.options.seconds *= SCOUTING_SHARE;
+    Session apart;
+    tune_status status = estimate_apart(&apart, &tuning, SCOUTING_TRIALS);
+    if (status == TUNE_OK)
+        status = db_leaders(out, session->arena, apart.tuning.db, &tuning.key, SOURCE_ESTIMATED, "",
+                            count);
+    estimate_close_apart(&apart);
+    return status;
+}
+
+static tune_status add_favourites(Session *session) {
+    const Tuning *tuning = &session->tuning;
+    int count = FAVOURITES;
+    Records estimated;
+    TRY(db_leaders(&estimated, session->arena, tuning->db, &tuning->key, SOURCE_ESTIMATED, "",
+                   count));
+    if (estimated.count == 0 && session->trials == 0 && strategy_uses_model(session->strategy))
+        TRY(scout(&estimated, session, count));
+    for (int i = 0; i < estimated.count; i++)
+        VEC_PUSH(session->arena, &session->seeds, estimated.items[i]);
+    return TUNE_OK;
+}
+
+tune_status session_prepare(Session *session) {
+    Neighbours neighbours = {0};
+    if (strategy_is_guided(session->strategy))
+        TRY(neighbours_find(&neighbours, session->arena, &session->tuning,
+                            session->measures ? session->blank.device : NULL));
+    if (session->measures)
+        TRY(add_best_checked(session));
+    for (int i = 0; i < neighbours.count; i++)
+        TRY(add_winner(session, &neighbours.items[i]));
+    return session->measures ? add_favourites(session) : TUNE_OK;
+}
