@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { CHECKED_LEADERS = 3, PICK_TRIALS = 1000 };
+enum { CHECKED_LEADERS = 3 };
 
 // Another GPU of the target's architecture can check its kernels, but not stand in for its speed.
 static bool can_measure(const Runner *runner, const Target *target) {
@@ -80,22 +80,6 @@ tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *t
     if (status == TUNE_OK || status == TUNE_ERR_INTERRUPTED)
         status = summarize(out, arena, &session, status == TUNE_ERR_INTERRUPTED);
     session_close(&session);
-    return status;
-}
-
-static tune_status pick_from(Record *out, Arena *arena, Session *session) {
-    Record first;
-    TRY(estimate_verify_leaders(&first, session, 1));
-    *out = record_copy(arena, &first);
-    return first.schedule ? TUNE_OK : explain_no_winner(session);
-}
-
-tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning) {
-    Session session;
-    tune_status status = estimate_apart(&session, tuning, PICK_TRIALS);
-    if (status == TUNE_OK)
-        status = pick_from(out, arena, &session);
-    estimate_close_apart(&session);
     return status;
 }
 

@@ -1,0 +1,141 @@
+// The model's pick: a short greedy walk over the rules' answers, from the best of a few random
+// candidates.
+#include "base/rng.h"
+#include "search/tuner.h"
+
+#include <math.h>
+
+// Effort is counted in primitives, which a candidate's time follows, and not by a clock: the pick
+// must be the same on every machine.
+enum {
+    BUDGET = 24000,
+    BUDGET_OF_STARTS = 7000,
+    BUDGET_OF_FIRST_START = 20 * BUDGET, // Any answer is better than a quick failure.
+    LOWERING_PRICE = 5,                  // Of each primitive, where applying it costs 1.
+};
+
+typedef struct {
+    Answers answers;
+    double time_us; // INFINITY for a candidate that was lost, or was seen before.
+} Point;
+
+typedef struct {
+    Arena *arena;
+    ScheduleSpace space;
+    Rng rng;
+    Tally seen;
+    int64_t spent;
+    tune_status status;
+} Walk;
+
+static bool may_go_on(const Walk *walk, int64_t budget) {
+    return walk->status == TUNE_OK && walk->spent < budget;
+}
+
+static int64_t count_lines(const char *text) {
+    int64_t lines = 1;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+// Questions that `given` does not answer are answered at random.
+static Point visit(Walk *walk, Answers given) {
+    Sampler *sampler = sampler_given(walk->arena, given.items, given.count, rng_next(&walk->rng));
+    uint64_t identity;
+    tune_status status = space_draw(&walk->space, sampler, &identity);
+    Point point = {*sampler_answers(sampler), INFINITY};
+    int64_t primitives = count_lines(sched_text(walk->space.sched));
+    walk->spent += primitives;
+    if (status == TUNE_OK && tally_add(&walk->seen, identity) == 1) {
+        walk->spent += LOWERING_PRICE * primitives;
+        status = space_estimate(&walk->space, &point.time_us);
+    }
+    if (status != TUNE_OK && status != TUNE_ERR_REJECTED)
+        walk->status = status;
+    return point;
+}
+
+static bool move_if_better(Point *point, Walk *walk, Answers answers) {
+    Point next = visit(walk, answers);
+    if (next.time_us >= point->time_us)
+        return false;
+    *point = next;
+    return true;
+}
+
+// Moves an answer by `steps` places in its list of options. False if it is at that end already.
+static bool shift(Answer *answer, int steps) {
+    int at = 0;
+    while (answer->options[at] != answer->value)
+        at++;
+    int64_t before = answer->value;
+    answer->value = answer->options[max_i64(0, min_i64(at + steps, answer->option_count - 1))];
+    return answer->value != before;
+}
+
+// Follows one answer in one direction for as long as that pays, with strides that double.
+static bool slide(Point *point, Walk *walk, int question, int direction) {
+    bool moved = false;
+    for (int steps = direction; may_go_on(walk, BUDGET); steps *= 2) {
+        Answers answers = answers_copy(walk->arena, &point->answers);
+        if (!shift(&answers.items[question], steps) || !move_if_better(point, walk, answers))
+            break;
+        moved = true;
+    }
+    return moved;
+}
+
+static bool sweep(Point *point, Walk *walk) {
+    bool moved = false;
+    for (int question = 0; question < point->answers.count; question++)
+        moved |= slide(point, walk, question, 1) || slide(point, walk, question, -1);
+    return moved;
+}
+
+// Some changes pay only together, such as a wider tile with fewer rows.
+static bool leap(Point *point, Walk *walk) {
+    Answers answers = answers_copy(walk->arena, &point->answers);
+    for (int64_t changes = 2 + rng_below(&walk->rng, 2); changes > 0; changes--) {
+        Answer *answer = &answers.items[rng_below(&walk->rng, answers.count)];
+        answer->value = answer->options[rng_below(&walk->rng, answer->option_count)];
+    }
+    return move_if_better(point, walk, answers);
+}
+
+static Point find_pick(Walk *walk) {
+    Point best = {.time_us = INFINITY};
+    while (may_go_on(walk, isinf(best.time_us) ? BUDGET_OF_FIRST_START : BUDGET_OF_STARTS))
+        move_if_better(&best, walk, (Answers){0});
+    while (best.answers.count > 0 && may_go_on(walk, BUDGET))
+        if (!sweep(&best, walk))
+            while (may_go_on(walk, BUDGET) && !leap(&best, walk))
+                continue;
+    return best;
+}
+
+static tune_status describe_pick(Record *out, Arena *arena, Walk *walk) {
+    Point pick = find_pick(walk);
+    TRY(walk->status);
+    if (isinf(pick.time_us))
+        return space_explain_emptiness(&walk->space);
+    *out = (Record){.source = SOURCE_ESTIMATED,
+                    .device = "",
+                    .answers = answers_text(arena, &pick.answers),
+                    .time_us = pick.time_us,
+                    .estimate_us = pick.time_us,
+                    .tune_version = TUNE_VERSION};
+    return space_follow(&out->schedule, &pick.answers, arena, &walk->space);
+}
+
+tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning) {
+    Walk walk = {.arena = arena_new()};
+    walk.seen.arena = walk.arena;
+    tune_status status = space_open(&walk.space, tuning->problem, tuning->target, tuning->rules);
+    walk.space.extra = tuning->extra;
+    if (status == TUNE_OK)
+        status = describe_pick(out, arena, &walk);
+    space_close(&walk.space);
+    arena_free(walk.arena);
+    return status;
+}
