@@ -10,7 +10,7 @@ set(TUNE_PTX_CORPUS "" CACHE PATH "Folder of PTX cases; their tests are skipped 
 include(cmake/Folders.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base emulator ir target workload schedule postproc codegen measure db search api cli
+foreach(folder base emulator ir target workload schedule postproc codegen measure db search replay api cli
         bench bench/gpu)
     add_subdirectory(${folder})
 endforeach()

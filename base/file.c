@@ -2,7 +2,10 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
 
 tune_status file_read(Bytes *out, Arena *arena, const char *path, size_t max_bytes) {
     FILE *file = fopen(path, "rbe");
@@ -30,5 +33,15 @@ tune_status file_write(const char *path, Bytes bytes) {
     size_t written = fwrite(bytes.data, 1, bytes.size, file);
     if (fclose(file) != 0 || written != bytes.size)
         return error_from_errno("cannot write '%s'", path);
+    return TUNE_OK;
+}
+
+tune_status file_make_folder(Arena *arena, const char *path) {
+    for (size_t length = 0; path[length];) {
+        length += 1 + strcspn(path + length + 1, "/");
+        const char *part = arena_strndup(arena, path, length);
+        if (mkdir(part, 0777) != 0 && errno != EEXIST)
+            return error_from_errno("cannot create the folder '%s'", part);
+    }
     return TUNE_OK;
 }

@@ -12,5 +12,7 @@ typedef struct {
 /// Reads a whole file or pipe, and refuses one of more than `max_bytes`.
 tune_status file_read(Bytes *out, Arena *arena, const char *path, size_t max_bytes);
 tune_status file_write(const char *path, Bytes bytes);
+/// With the folders above it. One that exists is fine.
+tune_status file_make_folder(Arena *arena, const char *path);
 
 #endif

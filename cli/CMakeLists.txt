@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tune ${sources})
-target_link_libraries(tune PRIVATE tune_api PkgConfig::jansson)
+target_link_libraries(tune PRIVATE tune_api tune_replay PkgConfig::jansson)
 set_target_properties(tune PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(tune tune-worker)

@@ -28,6 +28,13 @@ static const struct {
     [OPTION_OUTPUTS] = {"outputs", "FILE", "the safetensors file to write"},
     [OPTION_COUNT] = {"count", "N", "how many schedules"},
     [OPTION_OUT] = {"out", "FOLDER", "where to write them"},
+    [OPTION_BEST] = {"best", NULL, "only the best record of each problem"},
+    [OPTION_LOG] = {"log", "FILE", "a log of `tune export`; default: the database"},
+    [OPTION_NAME] = {"name", "NAME", "of the files and the function, or the functions' prefix"},
+    [OPTION_EMIT] = {"emit", "FORM",
+                     "c (the default): NAME.c and NAME.h; cuda: the kernels' source"},
+    [OPTION_BORROW] = {"borrow", "TARGET", "for a missing record, take this target's and check it"},
+    [OPTION_STRICT] = {"strict", NULL, "an estimated, stale or missing record is an error"},
     [OPTION_DB] = {"db", "FILE", "the database of records; default: tune.db"},
     [OPTION_SEED] = {"seed", "N", "of every random choice; default: 0"},
     [OPTION_JOBS] = {"jobs", "N", "threads that compile; default: one per processor"},
@@ -64,13 +71,18 @@ static tune_status find_command(const Command **out, const Command *commands, co
     return TUNE_OK;
 }
 
-static tune_status take_word(Args *args, const Command *commands, const char *word) {
+static bool takes_operand(const Args *args) {
+    const char *operand = args->command->operand;
+    return operand && (args->operand_count == 0 || strstr(operand, "..."));
+}
+
+static tune_status take_word(Args *args, const Command *commands, char *word) {
     if (!args->command && strcmp(word, "help") == 0)
         args->given[OPTION_HELP] = "";
     else if (!args->command)
         return find_command(&args->command, commands, word);
-    else if (args->command->operand && !args->operand)
-        args->operand = word;
+    else if (takes_operand(args))
+        args->operands[args->operand_count++] = word;
     else
         return error_set(TUNE_ERR_ARGUMENT, "unexpected '%s'; see `tune %s --help`", word,
                          args->command->name);
@@ -203,9 +215,11 @@ static tune_status read_values(Args *args) {
                                     : TUNE_OK;
 }
 
-tune_status args_parse(Args *out, const Command *commands, int argc, char **argv) {
-    *out = (Args){.program = argc > 0 ? argv[0] : "tune"};
+tune_status args_parse(Args *out, Arena *arena, const Command *commands, int argc, char **argv) {
+    *out = (Args){.program = argc > 0 ? argv[0] : "tune",
+                  .operands = ARENA_ARRAY(arena, char *, argc + 1)};
     TRY(read_words(out, commands, argc, argv));
+    out->operand = out->operands[0];
     if (out->given[OPTION_HELP] || out->given[OPTION_VERSION])
         return TUNE_OK;
     if (!out->command)

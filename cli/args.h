@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+#include <stdbool.h>
+
 typedef enum {
     OPTION_WORKLOAD,
     OPTION_SHAPE,
@@ -20,6 +22,12 @@ typedef enum {
     OPTION_OUTPUTS,
     OPTION_COUNT,
     OPTION_OUT,
+    OPTION_BEST,
+    OPTION_LOG,
+    OPTION_NAME,
+    OPTION_EMIT,
+    OPTION_BORROW,
+    OPTION_STRICT,
     OPTION_DB, // This one and the rest are accepted by every command, whether it needs them or not.
     OPTION_SEED,
     OPTION_JOBS,
@@ -36,17 +44,20 @@ typedef struct Cli Cli;
 
 typedef struct {
     const char *name;
-    const char *operand; // The one that it needs, or NULL.
+    const char *operand; // The one that it needs, or NULL. If it ends in "...", one or more.
     const char *summary;
     const char *example;
     uint64_t options, required; // Sets of FLAGs.
+    bool reads_problem;         // By itself: Cli.problem stays NULL.
     tune_status (*run)(Cli *cli);
 } Command;
 
 typedef struct {
     const char *program;    // As it was called.
     const Command *command; // NULL for the program's own --help or --version.
-    const char *operand;
+    const char *operand;    // The first of:
+    char **operands;
+    int operand_count;
     const char *given[OPTIONS]; // As typed; "" for an option without a value, NULL if absent.
     // Their values, or else the defaults:
     const char *db;
@@ -57,7 +68,7 @@ typedef struct {
 
 /// `commands` ends with one that has no name, and its first is the default. After a failure,
 /// `given` still has every option that was understood.
-tune_status args_parse(Args *out, const Command *commands, int argc, char **argv);
+tune_status args_parse(Args *out, Arena *arena, const Command *commands, int argc, char **argv);
 /// The position of `typed` in `names`, which ends with NULL. `what` is for the error.
 tune_status args_choose(int *out, const char *what, const char *typed, const char *const *names);
 

@@ -48,6 +48,17 @@ static const Command commands[] = {
      .options = PROBLEM | FLAG(COUNT) | FLAG(OUT) | FLAG(SEED),
      .required = FLAG(WORKLOAD) | FLAG(COUNT) | FLAG(OUT),
      .run = command_sample},
+    {.name = "export",
+     .summary = "Print the stored records as a log, in JSON Lines.",
+     .example = "tune export --best > kernels.jsonl",
+     .options = FLAG(BEST) | FLAG(DB),
+     .run = command_export},
+    {.name = "import",
+     .operand = "LOG.jsonl|OTHER.db ...",
+     .summary = "Merge logs and other databases into the database.",
+     .example = "tune import h100.jsonl a100.jsonl",
+     .options = FLAG(DB),
+     .run = command_import},
     {.name = "list",
      .operand = "workloads|targets|primitives|postprocs|intrinsics|records",
      .summary = "List workloads, targets, primitives, postprocs, intrinsics or records.",
@@ -108,7 +119,7 @@ static tune_status run_command(Cli *cli) {
     context.db_path = args->db;
     context.jobs = args->jobs;
     TRY(tune_context_open(&cli->context, &context));
-    if (args->given[OPTION_WORKLOAD]) {
+    if (!args->command->reads_problem && args->given[OPTION_WORKLOAD]) {
         tune_problem_options problem = TUNE_PROBLEM_INIT;
         problem.workload = args->given[OPTION_WORKLOAD];
         problem.shape = args->given[OPTION_SHAPE];
@@ -123,7 +134,7 @@ static tune_status run_command(Cli *cli) {
 
 static tune_status run(Cli *cli, int argc, char **argv) {
     const Args *args = &cli->args;
-    tune_status status = args_parse(&cli->args, commands, argc, argv);
+    tune_status status = args_parse(&cli->args, cli->arena, commands, argc, argv);
     if (args->given[OPTION_JSON] && !args->given[OPTION_HELP])
         cli->json = json_object();
     TRY(status);

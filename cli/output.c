@@ -157,20 +157,6 @@ const char *format_command(const Cli *cli, const char *command, const char *more
     return text_string(&text);
 }
 
-json_t *json_text(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
-    if (value)
-        return value;
-    Arena *arena = arena_new();
-    char *ascii = arena_strdup(arena, text);
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    value = json_string(ascii);
-    arena_free(arena);
-    return value;
-}
-
 void json_set_text(json_t *object, const char *name, const char *text) {
     json_object_set_new(object, name, json_text(text));
 }
@@ -181,17 +167,6 @@ void json_set_integer(json_t *object, const char *name, int64_t value) {
 
 void json_set_real(json_t *object, const char *name, double value) {
     json_object_set_new(object, name, json_real(value));
-}
-
-json_t *json_shape(const char *shape) {
-    json_t *sizes = json_object();
-    for (const char *equals; shape && (equals = strchr(shape, '='));) {
-        char *end;
-        json_object_setn_new(sizes, shape, (size_t)(equals - shape),
-                             json_integer(strtoll(equals + 1, &end, 10)));
-        shape = *end == ',' ? end + 1 : NULL;
-    }
-    return sizes;
 }
 
 void json_describe_key(json_t *object, const RecordKey *key) {

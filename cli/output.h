@@ -3,6 +3,7 @@
 #define TUNE_CLI_OUTPUT_H
 
 #include "cli/cli.h"
+#include "db/json.h"
 #include "emulator/control.h"
 
 /// A line on standard error, unless --quiet.
@@ -30,10 +31,6 @@ const char *format_bytes(Arena *arena, double bytes);
 /// A command line for this problem and database, to paste into a shell. `command` may be "".
 const char *format_command(const Cli *cli, const char *command, const char *more);
 
-/// NULL becomes null, and text that is not UTF-8 is cut down to ASCII.
-json_t *json_text(const char *text);
-/// "M=1,N=2" as {"M": 1, "N": 2}.
-json_t *json_shape(const char *shape);
 void json_set_text(json_t *object, const char *name, const char *text);
 void json_set_integer(json_t *object, const char *name, int64_t value);
 void json_set_real(json_t *object, const char *name, double value);

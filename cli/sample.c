@@ -1,22 +1,9 @@
 // tune sample
 #include "cli/output.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-// With its parents.
-static tune_status make_folder(Arena *arena, const char *path) {
-    for (size_t length = 0; path[length];) {
-        length += 1 + strcspn(path + length + 1, "/");
-        const char *part = arena_strndup(arena, path, length);
-        if (mkdir(part, 0777) != 0 && errno != EEXIST)
-            return error_from_errno("cannot create the folder '%s'", part);
-    }
-    return TUNE_OK;
-}
 
 static const char *sample_path(Arena *arena, const Args *args, int64_t number) {
     return arena_printf(arena, "%s/%04lld.schedule", args->given[OPTION_OUT], (long long)number);
@@ -51,7 +38,7 @@ static tune_status write_samples(int64_t *written, const Args *args, ScheduleSpa
 
 tune_status command_sample(Cli *cli) {
     const char *folder = cli->args.given[OPTION_OUT];
-    TRY(make_folder(cli->arena, folder));
+    TRY(file_make_folder(cli->arena, folder));
     ScheduleSpace space;
     int64_t written = 0;
     tune_status status =

@@ -49,6 +49,8 @@ typedef enum {
 
 /// A NULL path keeps the records in memory.
 tune_status db_open(Database **out, const char *path, DbAccess access);
+/// Records that last until db_close, and move from memory to a temporary file as they grow.
+tune_status db_open_scratch(Database **out);
 /// Accepts NULL.
 void db_close(Database *db);
 
@@ -80,5 +82,8 @@ tune_status db_each_record(Database *db, const RecordKey *key, const char *sourc
 tune_status db_each_key(Database *db, KeyVisitor visit, void *context);
 
 Record record_copy(Arena *arena, const Record *record);
+RecordKey key_copy(Arena *arena, const RecordKey *key);
+/// Whether they file under the same problem.
+bool key_equal(const RecordKey *a, const RecordKey *b);
 
 #endif

@@ -13,6 +13,8 @@ enum {
     LOCK_PATIENCE_MS = 60000,
 };
 
+static const char scratch[] = "(temporary)"; // In place of a path; known by its address.
+
 static const char schema[] =
     "CREATE TABLE workloads (\n"
     "  id INTEGER PRIMARY KEY,\n"
@@ -108,8 +110,10 @@ static tune_status create_schema(const Database *db) {
 // for reading where it may not write.
 static tune_status connect(Database *db, const char *path, DbAccess access) {
     // With a folder in front, no name is taken for a URI or for ":memory:".
-    const char *file =
-        !path ? ":memory:" : arena_printf(db->arena, *path == '/' ? "%s" : "./%s", path);
+    const char *file = !path ? ":memory:"
+                       : path == scratch
+                           ? ""
+                           : arena_printf(db->arena, *path == '/' ? "%s" : "./%s", path);
     int flags = SQLITE_OPEN_READWRITE | (access == DB_UPDATE ? SQLITE_OPEN_CREATE : 0);
     if (sqlite3_open_v2(file, &db->sqlite, flags, NULL) != SQLITE_OK) {
         errno = sqlite3_system_errno(db->sqlite);
@@ -150,6 +154,10 @@ tune_status db_open(Database **out, const char *path, DbAccess access) {
     }
     *out = db;
     return status;
+}
+
+tune_status db_open_scratch(Database **out) {
+    return db_open(out, scratch, DB_UPDATE);
 }
 
 void db_close(Database *db) {

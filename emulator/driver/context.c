@@ -60,7 +60,8 @@ CUresult cuDriverGetVersion(int *version) {
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ENTER(NEEDS_INIT);
     REQUIRE(context && device == 0);
-    state.context.references++;
+    if (state.context.references++ == 0)
+        state.context.id++;
     *context = &state.context;
     return CUDA_SUCCESS;
 }
@@ -103,6 +104,13 @@ CUresult cuCtxGetCurrent(CUcontext *context) {
     ENTER(NEEDS_INIT);
     REQUIRE(context);
     *context = context_depth > 0 ? &state.context : NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    ENTER(context ? NEEDS_INIT : NEEDS_CONTEXT);
+    REQUIRE(id && (!context || context == &state.context));
+    *id = state.context.id;
     return CUDA_SUCCESS;
 }
 

@@ -116,6 +116,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
                           void **extra) {
     ENTER(NEEDS_CONTEXT);
     REQUIRE(config && function && (config->attrs || config->numAttrs == 0));
+    if (function->context_id != state.context.id)
+        return reject(CUDA_ERROR_INVALID_HANDLE, "the function was loaded in another context");
     const Kernel *kernel = function->kernel;
     REQUIRE(!extra && (parameters || kernel->parameters.count == 0));
     REQUIRE(kernel->parameter_bytes <= MAX_PARAMETER_BYTES);

@@ -37,7 +37,8 @@ static CUresult load(struct CUmod_st *module, const char *text) {
                           "'%s' has %d bytes of static shared memory, over %d", kernel->name,
                           kernel->static_shared_bytes, limit);
         module->functions[i] = (struct CUfunc_st){
-            kernel, (int)max_i64(GPU_DEFAULT_SHARED_BYTES - kernel->static_shared_bytes, 0)};
+            kernel, (int)max_i64(GPU_DEFAULT_SHARED_BYTES - kernel->static_shared_bytes, 0),
+            .context_id = state.context.id};
     }
     return CUDA_SUCCESS;
 }

@@ -9,12 +9,14 @@ enum { DRIVER_VERSION = 13000, DRIVER_PTX_VERSION = 90 };
 
 struct CUctx_st {
     int references;
+    unsigned long long id; // Grows each time that the context is made anew.
 };
 
 struct CUfunc_st {
     const Kernel *kernel;
     int max_dynamic_shared_bytes;
     bool allows_large_clusters;
+    unsigned long long context_id;
 };
 
 typedef struct {

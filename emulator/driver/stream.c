@@ -93,6 +93,17 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
     return CUDA_SUCCESS;
 }
 
+/// The emulator forbids no call for another stream's capture, so the mode changes nothing.
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    static _Thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    ENTER(NEEDS_INIT);
+    REQUIRE(mode && *mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+    CUstreamCaptureMode previous = current;
+    current = *mode;
+    *mode = previous;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     ENTER(NEEDS_CONTEXT);
     REQUIRE(status);

@@ -1,0 +1,12 @@
+// The parts of a record as JSON values.
+#ifndef TUNE_DB_JSON_H
+#define TUNE_DB_JSON_H
+
+#include <jansson.h>
+
+/// NULL becomes null, and text that is not UTF-8 is cut down to ASCII.
+json_t *json_text(const char *text);
+/// "M=1,N=2" as {"M": 1, "N": 2}.
+json_t *json_shape(const char *shape);
+
+#endif

@@ -1,0 +1,55 @@
+// Keys and records as the parameters and the rows of statements. Internal to db/.
+#ifndef TUNE_DB_ROWS_H
+#define TUNE_DB_ROWS_H
+
+#include "db/sql.h"
+
+#define KEY_MATCHES                                                                                \
+    "definition = :definition AND shape = :shape AND dynamic = :dynamic AND target = :target"
+#define PROBLEM_ID                                                                                 \
+    "(SELECT problems.id FROM problems JOIN workloads ON workloads.id = workload_id "              \
+    "WHERE " KEY_MATCHES ")"
+// In the orders that read_key and read_record expect.
+#define KEY_COLUMNS "definition, shape, nullif(dynamic, ''), target, workload, flops, bytes"
+#define RECORD_COLUMNS                                                                             \
+    "source, device, schedule, answers, time_us, estimate_us, timing, confirmed, checked_on, "     \
+    "failure, reason, registers, shared_bytes, tune_version, compiler_version, driver_version, "   \
+    "recorded_at"
+// Takes the parameters of bind_record, and ends before the condition on replacing a row.
+#define UPSERT_TRIAL(problem_id)                                                                   \
+    "INSERT INTO trials (problem_id, schedule_hash, " RECORD_COLUMNS ") VALUES (" problem_id       \
+    ", :schedule_hash, :source, :device, :schedule, :answers, nullif(:time_us, 0), "               \
+    "nullif(:estimate_us, 0), :timing, :confirmed, :checked_on, :failure, :reason, "               \
+    "nullif(:registers, 0), iif(:registers, :shared_bytes, NULL), :tune_version, "                 \
+    ":compiler_version, :driver_version, :recorded_at) "                                           \
+    "ON CONFLICT (problem_id, schedule_hash, source, device) DO UPDATE SET "                       \
+    "(time_us, estimate_us, timing, confirmed, checked_on, failure, reason, registers, "           \
+    "shared_bytes, tune_version, compiler_version, driver_version, recorded_at) = "                \
+    "(excluded.time_us, excluded.estimate_us, excluded.timing, excluded.confirmed, "               \
+    "excluded.checked_on, excluded.failure, excluded.reason, excluded.registers, "                 \
+    "excluded.shared_bytes, excluded.tune_version, excluded.compiler_version, "                    \
+    "excluded.driver_version, excluded.recorded_at) "
+
+/// A statement takes only the parameters that it names. Text is borrowed.
+void bind_text(sqlite3_stmt *statement, const char *name, const char *value);
+void bind_real(sqlite3_stmt *statement, const char *name, double value);
+void bind_integer(sqlite3_stmt *statement, const char *name, int64_t value);
+/// Each member as the parameter of its name, and :schedule_hash.
+void bind_record(sqlite3_stmt *statement, const Record *record);
+/// Binds each member of the key to the parameter of its name.
+tune_status prepare_for_key(sqlite3_stmt **out, const Database *db, const char *sql,
+                            const RecordKey *key);
+/// Runs a statement that has only a key's parameters and gives no rows.
+tune_status run_for_key(const Database *db, const char *sql, const RecordKey *key);
+/// Inside a write transaction: makes sure that the key has its rows.
+tune_status add_key(const Database *db, const RecordKey *key);
+
+/// False at the end of the rows, or once `*status` is a failure.
+bool next_row(tune_status *status, const Database *db, sqlite3_stmt *query);
+/// Text lasts until the next row.
+const char *column_text(sqlite3_stmt *row, int column);
+/// From rows that begin with KEY_COLUMNS and RECORD_COLUMNS.
+RecordKey read_key(sqlite3_stmt *row);
+Record read_record(sqlite3_stmt *row);
+
+#endif

@@ -1,0 +1,34 @@
+// Keys and records as values, apart from any database.
+#include "db/db.h"
+
+#include <string.h>
+
+static void copy_strings(Arena *arena, const char **const *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (*strings[i])
+            *strings[i] = arena_strdup(arena, *strings[i]);
+}
+
+Record record_copy(Arena *arena, const Record *record) {
+    Record copy = *record;
+    const char **strings[] = {&copy.source,       &copy.device,           &copy.schedule,
+                              &copy.answers,      &copy.timing,           &copy.checked_on,
+                              &copy.failure,      &copy.reason,           &copy.recorded_at,
+                              &copy.tune_version, &copy.compiler_version, &copy.driver_version};
+    copy_strings(arena, strings, COUNT_OF(strings));
+    return copy;
+}
+
+RecordKey key_copy(Arena *arena, const RecordKey *key) {
+    RecordKey copy = *key;
+    const char **strings[] = {&copy.definition, &copy.shape, &copy.dynamic, &copy.target,
+                              &copy.workload};
+    copy_strings(arena, strings, COUNT_OF(strings));
+    return copy;
+}
+
+bool key_equal(const RecordKey *a, const RecordKey *b) {
+    return strcmp(a->shape, b->shape) == 0 && strcmp(a->target, b->target) == 0 &&
+           strcmp(a->dynamic ? a->dynamic : "", b->dynamic ? b->dynamic : "") == 0 &&
+           strcmp(a->definition, b->definition) == 0;
+}

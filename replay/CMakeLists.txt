@@ -1,0 +1,1 @@
+tune_add_folder(replay USES tune_search)
