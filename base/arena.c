@@ -30,23 +30,25 @@ struct Arena {
     Chunk *newest;
 };
 
-static void *allocate_or_abort(size_t bytes) {
-    void *memory = malloc(bytes);
+static void *or_abort(void *memory) {
     if (!memory)
         abort();
     return memory;
 }
 
-static void add_chunk(Arena *arena, size_t needed) {
+static Chunk *add_chunk(Arena *arena, size_t needed) {
     size_t size = arena->newest ? arena->newest->size * 2 : FIRST_CHUNK_BYTES;
     if (size > LARGEST_CHUNK_BYTES)
         size = LARGEST_CHUNK_BYTES;
     if (size < needed)
         size = needed;
-    Chunk *chunk = allocate_or_abort(sizeof(Chunk) + size);
+    Chunk *chunk = malloc(sizeof(Chunk) + size);
+    if (!chunk)
+        return NULL;
     *chunk = (Chunk){.previous = arena->newest, .size = size};
     ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
     arena->newest = chunk;
+    return chunk;
 }
 
 static void free_chunks(Chunk *chunk) {
@@ -58,9 +60,9 @@ static void free_chunks(Chunk *chunk) {
 }
 
 Arena *arena_new(void) {
-    Arena *arena = allocate_or_abort(sizeof *arena);
+    Arena *arena = or_abort(malloc(sizeof *arena));
     arena->newest = NULL;
-    add_chunk(arena, 0);
+    or_abort(add_chunk(arena, 0));
     return arena;
 }
 
@@ -79,16 +81,25 @@ void arena_reset(Arena *arena) {
     ASAN_POISON_MEMORY_REGION(kept->bytes, kept->size);
 }
 
-static void *take(Arena *arena, size_t bytes) {
+static void *try_take(Arena *arena, size_t bytes) {
     if (bytes > PTRDIFF_MAX)
-        abort();
+        return NULL;
     size_t taken = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (taken > arena->newest->size - arena->newest->used)
-        add_chunk(arena, taken);
+    if (taken > arena->newest->size - arena->newest->used && !add_chunk(arena, taken))
+        return NULL;
     void *memory = arena->newest->bytes + arena->newest->used;
     arena->newest->used += taken;
     ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
+}
+
+static void *take(Arena *arena, size_t bytes) {
+    return or_abort(try_take(arena, bytes));
+}
+
+void *arena_try_alloc(Arena *arena, size_t bytes) {
+    void *memory = try_take(arena, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
 }
 
 void *arena_alloc(Arena *arena, size_t bytes) {

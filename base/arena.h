@@ -1,5 +1,5 @@
 // Memory that is freed in bulk. An arena has one allocating thread and outlives whatever points
-// into it. Allocation never returns NULL: running out of memory is fatal.
+// into it. Running out of memory is fatal, except in arena_try_alloc.
 #ifndef TUNE_BASE_ARENA_H
 #define TUNE_BASE_ARENA_H
 
@@ -20,6 +20,8 @@ void arena_reset(Arena *arena);
 
 /// Zeroed, and aligned for any type.
 ARENA_RESULT void *arena_alloc(Arena *arena, size_t bytes);
+/// For a size that a user chose: NULL if there is not so much memory.
+void *arena_try_alloc(Arena *arena, size_t bytes);
 ARENA_RESULT void *arena_copy(Arena *arena, const void *source, size_t bytes);
 ARENA_RESULT char *arena_strdup(Arena *arena, const char *string);
 ARENA_RESULT char *arena_strndup(Arena *arena, const char *string, size_t length);

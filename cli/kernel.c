@@ -2,14 +2,13 @@
 
 #include "cli/output.h"
 #include "codegen/backend.h"
+#include "workload/lexer.h"
 
 #include <string.h>
 
-enum { MAX_SCHEDULE_BYTES = 1 << 20 };
-
 static tune_status read_schedule(ChosenKernel *out, Cli *cli, const char *path) {
     Bytes text;
-    TRY(file_read(&text, cli->arena, path, MAX_SCHEDULE_BYTES));
+    TRY(file_read(&text, cli->arena, path, MAX_SOURCE_BYTES));
     if (strlen(text.data) != text.size)
         return error_set(TUNE_ERR_PARSE, "'%s' has NUL bytes; save the schedule as UTF-8 text",
                          path);

@@ -2,6 +2,7 @@
 
 #include "base/rng.h"
 #include "measure/work.h"
+#include "workload/analysis.h"
 
 #include <string.h>
 
@@ -9,6 +10,7 @@
 static const double whole_work_limit = 1.5e8, sample_work = 6e8;
 
 enum {
+    MOST_TERMS_LOG2 = 32, // The reference takes minutes over one such sum.
     FEWEST_SAMPLES = 2,
     MOST_SAMPLES = 12,
     EDGE_PROBES = 512,
@@ -238,10 +240,23 @@ static tune_status find_in_place(CheckSettings *settings, const Executable *exec
     return TUNE_OK;
 }
 
+static tune_status require_checkable(const Problem *problem) {
+    for (int i = 0; i < problem->definitions.count; i++) {
+        const Definition *definition = &problem->definitions.items[i];
+        if (definition_terms(definition) > INT64_C(1) << MOST_TERMS_LOG2)
+            return error_set(TUNE_ERR_ARGUMENT,
+                             "'%s' reduces more than 2^%d terms, the limit of what can be checked; "
+                             "use a smaller shape",
+                             definition->buffer->name, MOST_TERMS_LOG2);
+    }
+    return TUNE_OK;
+}
+
 tune_status plan_check(CheckPlan *out, Arena *arena, const Executable *executable,
                        const CheckOptions *options, bool for_emulator) {
     *out = (CheckPlan){
         .settings = {.seed = options->seed, .in_place_output = -1, .in_place_input = -1}};
+    TRY(require_checkable(executable->problem));
     if (options->in_place_output || options->in_place_input)
         TRY(find_in_place(&out->settings, executable, options));
     // Two or three items for each cluster of a persistent kernel: enough to go around its loop and

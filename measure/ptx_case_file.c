@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TEXT_BYTES = 16 << 20, MAX_BUFFER_BYTES = 1 << 30 };
+enum { MAX_CASE_BYTES = 1 << 20, MAX_PTX_BYTES = 16 << 20, MAX_BUFFER_BYTES = 1 << 30 };
 
 typedef struct {
     Arena *arena;
@@ -16,9 +16,9 @@ typedef struct {
     PtxCase *spec;
 } Reader;
 
-static tune_status read_text(const char **out, Arena *arena, const char *path) {
+static tune_status read_text(const char **out, Arena *arena, const char *path, size_t max_bytes) {
     Bytes text;
-    TRY(file_read(&text, arena, path, MAX_TEXT_BYTES));
+    TRY(file_read(&text, arena, path, max_bytes));
     *out = text.data + (strncmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     return TUNE_OK;
 }
@@ -97,7 +97,7 @@ static tune_status get_contents(const char **out, const Reader *reader, const js
     Bytes contents;
     TRY(get_string(&name, reader->arena, object, key));
     TRY(file_read(&contents, reader->arena,
-                  arena_printf(reader->arena, "%s%s", reader->folder, name), MAX_BUFFER_BYTES));
+                  arena_printf(reader->arena, "%s%s", reader->folder, name), bytes));
     if (contents.size != bytes)
         return error_set(TUNE_ERR_PARSE, "'%s' has %zu bytes, but 'bytes' is %zu", name,
                          contents.size, bytes);
@@ -246,13 +246,13 @@ static tune_status read_root(const Reader *reader, const json_t *root) {
     spec->parameters = ARENA_ARRAY(reader->arena, PtxParameter, spec->parameter_count);
     TRY(read_items(reader, root, "params", read_parameter));
     return read_text(&spec->ptx, reader->arena,
-                     arena_printf(reader->arena, "%skernel.ptx", reader->folder));
+                     arena_printf(reader->arena, "%skernel.ptx", reader->folder), MAX_PTX_BYTES);
 }
 
 tune_status ptx_case_read(PtxCase *out, Arena *arena, const char *path) {
     *out = (PtxCase){0};
     const char *text, *slash = strrchr(path, '/');
-    TRY(read_text(&text, arena, path));
+    TRY(read_text(&text, arena, path, MAX_CASE_BYTES));
     json_error_t problem;
     json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
     if (!root)

@@ -11,7 +11,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 16 << 20 };
+// Parsed, a header can take 80 times its size.
+enum { LENGTH_BYTES = 8, MAX_HEADER_MIB = 4 };
 
 static const char *const dtypes[TYPE_COUNT] = {
     [TYPE_BOOL] = "BOOL", [TYPE_I32] = "I32",      [TYPE_U32] = "U32",      [TYPE_U8] = "U8",
@@ -26,6 +27,16 @@ typedef struct {
     json_t *header;
     int64_t data_start, data_bytes;
 } Reader;
+
+static tune_status allocate(void **out, Arena *arena, const char *name, int64_t bytes) {
+    *out = arena_try_alloc(arena, (size_t)bytes);
+    if (*out)
+        return TUNE_OK;
+    return error_set(TUNE_ERR_ARGUMENT,
+                     "'%s' needs %" PRId64
+                     " bytes, which this machine's memory cannot hold; use a smaller shape",
+                     name, bytes);
+}
 
 static Buffer without_pitch(const Buffer *buffer) {
     Buffer dense = *buffer;
@@ -127,10 +138,11 @@ static tune_status read_tensor(void **out, const Reader *reader, const Buffer *b
                          "%s is damaged or cut short: '%s' needs %" PRId64
                          " bytes, and is said to lie from %lld to %lld of %" PRId64,
                          reader->path, buffer->name, bytes, begin, end, reader->data_bytes);
-    void *data = *out = arena_alloc(reader->arena, (size_t)bytes);
+    TRY(allocate(out, reader->arena, buffer->name, bytes));
+    void *data = *out;
     TRY(read_at(data, reader, reader->data_start + begin, bytes));
     if (stored != buffer) {
-        *out = arena_alloc(reader->arena, (size_t)buffer_bytes(buffer));
+        TRY(allocate(out, reader->arena, buffer->name, buffer_bytes(buffer)));
         copy_rows(*out, buffer, data, stored);
     }
     return TUNE_OK;
@@ -143,11 +155,11 @@ static tune_status read_header(Reader *reader) {
         return error_from_errno("cannot read '%s'", reader->path);
     if (size >= LENGTH_BYTES)
         TRY(read_at(&length, reader, 0, LENGTH_BYTES));
-    if (length > MAX_HEADER_BYTES || (int64_t)length > size - LENGTH_BYTES)
+    if (length > MAX_HEADER_MIB << 20 || (int64_t)length > size - LENGTH_BYTES)
         return error_set(TUNE_ERR_PARSE,
                          "%s is not a whole safetensors file: it does not start with the length of "
-                         "a header that it holds, of at most 16 MiB",
-                         reader->path);
+                         "a header that it holds, of at most %d MiB",
+                         reader->path, MAX_HEADER_MIB);
     char *text = arena_alloc(reader->arena, length + 1);
     TRY(read_at(text, reader, LENGTH_BYTES, (int64_t)length));
     json_error_t error;
@@ -169,7 +181,7 @@ tune_status safetensors_read_inputs(void **memory, Arena *arena, const Problem *
     for (int i = 0; status == TUNE_OK && i < problem->parameters.count; i++) {
         const Buffer *buffer = problem->parameters.items[i];
         if (buffer->role == ROLE_OUTPUT)
-            memory[i] = arena_alloc(arena, (size_t)buffer_bytes(buffer));
+            status = allocate(&memory[i], arena, buffer->name, buffer_bytes(buffer));
         else
             status = read_tensor(&memory[i], &reader, buffer);
     }
@@ -197,8 +209,10 @@ tune_status safetensors_write_outputs(void *const *memory, Arena *arena, const P
     json_decref(header);
 
     int64_t length = round_up((int64_t)strlen(text), LENGTH_BYTES); // Spaces align the tensors.
-    size_t size = (size_t)(LENGTH_BYTES + length + data_bytes);
-    char *file = arena_alloc(arena, size + 1), *data = file + LENGTH_BYTES + length;
+    int64_t size = LENGTH_BYTES + length + data_bytes;
+    void *contents;
+    TRY(allocate(&contents, arena, path, size + 1));
+    char *file = contents, *data = file + LENGTH_BYTES + length;
     memcpy(file, &length, LENGTH_BYTES);
     snprintf(file + LENGTH_BYTES, (size_t)length + 1, "%-*s", (int)length, text);
     for (int i = 0; i < problem->parameters.count; i++) {
@@ -212,5 +226,5 @@ tune_status safetensors_write_outputs(void *const *memory, Arena *arena, const P
             memcpy(data, memory[i], (size_t)buffer_bytes(buffer));
         data += buffer_bytes(&dense);
     }
-    return file_write(path, (Bytes){file, size});
+    return file_write(path, (Bytes){file, (size_t)size});
 }

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 64, MAX_OPERANDS = 12 };
+enum { MAX_DEPTH = 64, MAX_OPERANDS = 12, MAX_INSTRUCTIONS = 1 << 18 };
 
 void scope_open(Parser *parser) {
     int depth = parser->scope ? parser->scope->depth + 1 : 0;
@@ -14,6 +14,7 @@ void scope_open(Parser *parser) {
 }
 
 static void add_instr(Parser *parser, Instr instr) {
+    parser_spend(parser, &parser->instructions, 1, MAX_INSTRUCTIONS, "instructions");
     instr.unused_bytes = parser->unused_bytes;
     parser->unused_bytes = 0;
     decode_instr(&instr, parser->kernel, parser->program, &parser->lexer);

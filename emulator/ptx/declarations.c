@@ -1,7 +1,7 @@
 // Declarations of registers and of variables in each state space.
 #include "emulator/ptx/parser.h"
 
-enum { MAX_REGISTERS = 1 << 20, MAX_VARIABLE_BYTES = 1 << 24, MAX_FRAME_BYTES = 1 << 19 };
+enum { MAX_REGISTERS = 1 << 22, MAX_VARIABLE_BYTES = 1 << 24, MAX_FRAME_BYTES = 1 << 19 };
 
 static const Type *parse_type(Lexer *lexer) {
     const Type *type = lexer->token[0] == '.' ? type_named(lexer->token + 1) : NULL;
@@ -12,7 +12,9 @@ static const Type *parse_type(Lexer *lexer) {
 }
 
 static void declare(Parser *parser, Symbol symbol) {
-    symbol.rows = ARENA_ARRAY(parser->arena, int, max_i64(symbol.count, 1));
+    int count = (int)max_i64(symbol.count, 1);
+    parser_spend(parser, &parser->registers, count, MAX_REGISTERS, "registers and variables");
+    symbol.rows = ARENA_ARRAY(parser->arena, int, count);
     VEC_PUSH(parser->arena, &parser->scope->symbols, symbol);
 }
 

@@ -3,6 +3,8 @@
 // first makes diverged lanes meet again. An edge to an earlier order closes a loop.
 #include "emulator/ptx/parser.h"
 
+enum { MAX_LOOPS = 1024 }; // Each takes a byte for every instruction.
+
 typedef struct {
     const Kernel *kernel;
     int *postorder; // Of the reachable instructions.
@@ -69,7 +71,9 @@ static Loop find_loop(const Flow *flow, Arena *arena, int header) {
     return (Loop){size, contains};
 }
 
-void flow_analyze(Kernel *kernel, Arena *arena) {
+void flow_analyze(Parser *parser) {
+    Kernel *kernel = parser->kernel;
+    Arena *arena = parser->arena;
     Flow flow = search_depth_first(kernel, arena);
     Instr *code = kernel->code.items;
     for (int i = 0; i < flow.count; i++)
@@ -82,6 +86,7 @@ void flow_analyze(Kernel *kernel, Arena *arena) {
             if (code[next].order > code[index].order || is_header[next])
                 continue;
             is_header[next] = true;
+            parser_spend(parser, &parser->loops, 1, MAX_LOOPS, "loops");
             VEC_PUSH(arena, &kernel->loops, find_loop(&flow, arena, next));
         }
     }

@@ -3,6 +3,13 @@
 
 #include <stdlib.h>
 
+void parser_spend(Parser *parser, int64_t *total, int amount, int limit, const char *what) {
+    *total += amount;
+    if (*total > limit)
+        lexer_fail(&parser->lexer, parser->lexer.previous_line, "a module may have at most %d %s",
+                   limit, what);
+}
+
 static void parse_header(Parser *parser) {
     Lexer *lexer = &parser->lexer;
     lexer_expect(lexer, ".version");
@@ -79,7 +86,7 @@ static void parse_kernel(Parser *parser) {
     int64_t static_end = SHARED_START + kernel->static_shared_bytes;
     kernel->static_shared_bytes =
         (int)round_up(static_end, parser->dynamic_alignment) - SHARED_START;
-    flow_analyze(kernel, parser->arena);
+    flow_analyze(parser);
     VEC_PUSH(parser->arena, &parser->program->kernels, kernel);
 }
 

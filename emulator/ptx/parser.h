@@ -46,7 +46,11 @@ typedef struct {
     uint32_t unused_bytes;           // What a pragma has said of the next instruction.
     VEC(const Scope *) instr_scopes; // Beside the kernel's code.
     int dynamic_alignment;
+    int64_t registers, instructions, loops; // Of the module so far.
 } Parser;
+
+/// Adds to one of the parser's totals, and fails if that passes the limit.
+void parser_spend(Parser *parser, int64_t *total, int amount, int limit, const char *what);
 
 // declarations.c: each reads what follows the directive that names the state space.
 void parse_registers(Parser *parser);
@@ -63,6 +67,6 @@ void parse_body(Parser *parser);
 void scope_open(Parser *parser);
 
 // flow.c: fills in each instruction's order and the kernel's loops.
-void flow_analyze(Kernel *kernel, Arena *arena);
+void flow_analyze(Parser *parser);
 
 #endif
