@@ -33,10 +33,12 @@ static tune_status load(tune_problem *self, const tune_problem_options *given) {
                          given));
     const Workload *workload;
     TRY(read_workload(&workload, self->arena, &options));
-    TRY(workload_bind(&self->problem, self->arena, workload, options.shape));
+    TRY(workload_bind_dynamic(&self->problem, self->arena, workload, options.shape,
+                              options.dynamic));
     TRY(find_target(&self->target, options.target));
     self->key = (RecordKey){.definition = self->problem->definition,
                             .shape = problem_shape(self->arena, self->problem),
+                            .dynamic = problem_dynamic(self->arena, self->problem),
                             .target = self->target.name,
                             .workload = self->problem->name,
                             .flops = problem_flops(self->problem),

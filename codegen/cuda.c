@@ -146,10 +146,13 @@ static void print_signature(Printer *printer) {
     for (int i = 0; i < launch->tensor_count; i++)
         text_printf(text, "%s\n        %s", i ? "," : "",
                     parameter(printer, printer->program->tensors.items[launch->tensors[i]]));
+    for (int i = 0; i < launch->size_count; i++)
+        text_printf(text, "%s\n        const int %s", i || launch->tensor_count ? "," : "",
+                    var_name(printer, printer->program->sizes.items[i]));
     for (int i = 0; i < launch->map_count; i++)
         text_printf(text, "%s\n        const __grid_constant__ %s %s",
-                    i || launch->tensor_count ? "," : "", print_tensor_map_type(printer),
-                    print_map_name(printer, i));
+                    i || launch->tensor_count || launch->size_count ? "," : "",
+                    print_tensor_map_type(printer), print_map_name(printer, i));
     text_append(text, ") {\n");
 }
 

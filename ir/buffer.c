@@ -9,7 +9,7 @@ static int64_t saturating_product(int64_t a, int64_t b) {
 }
 
 int64_t buffer_extent(const Buffer *buffer, int dim) {
-    return buffer->shape[dim]->hi;
+    return index_tuned(buffer->shape[dim]);
 }
 
 int64_t buffer_panel_width(const Buffer *buffer) {
@@ -78,11 +78,43 @@ int64_t buffer_bytes(const Buffer *buffer) {
     return ceil_div(saturating_product(buffer_elements(buffer), type_bits(buffer->type)), 8);
 }
 
+// A stride as `*factor` times what is returned, which is NULL if the stride is constant. The factor
+// stays outside, where alignments can be read off it.
+static const Expr *split_stride(int64_t *factor, Arena *arena, const Buffer *buffer, int dim) {
+    const Expr *dynamic = NULL;
+    *factor = buffer_stride(buffer, dim);
+    for (int inner = buffer->rank - (buffer->pitch ? 2 : 1); inner > dim; inner--) {
+        const Expr *extent = buffer->shape[inner];
+        if (!extent->is_dynamic)
+            continue;
+        extent = ir_div(arena, extent, index_divisor(extent));
+        *factor /= index_tuned(extent);
+        dynamic = dynamic ? ir_binary(arena, EXPR_MUL, dynamic, extent) : extent;
+    }
+    return dynamic;
+}
+
+const Expr *buffer_dynamic_stride(Arena *arena, const Buffer *buffer, int dim) {
+    int64_t factor;
+    const Expr *dynamic = split_stride(&factor, arena, buffer, dim);
+    return dynamic ? ir_scale(arena, dynamic, factor) : ir_int(arena, factor);
+}
+
+const Expr *buffer_dynamic_bytes(Arena *arena, const Buffer *buffer) {
+    const Expr *bits =
+        ir_scale(arena, buffer_dynamic_stride(arena, buffer, -1), type_bits(buffer->type));
+    return ir_div(arena, ir_offset(arena, bits, 7), 8);
+}
+
 static const Expr *offset_of_dims(Arena *arena, const Expr *load, int dims) {
-    int64_t strides[MAX_BUFFER_RANK];
-    for (int dim = 0; dim < dims; dim++)
-        strides[dim] = buffer_stride(load->buffer, dim);
-    return index_sum(arena, load->args, strides, dims, 0);
+    const Expr *terms[MAX_BUFFER_RANK];
+    int64_t factors[MAX_BUFFER_RANK];
+    for (int dim = 0; dim < dims; dim++) {
+        const Expr *dynamic = split_stride(&factors[dim], arena, load->buffer, dim);
+        terms[dim] =
+            dynamic ? ir_binary(arena, EXPR_MUL, load->args[dim], dynamic) : load->args[dim];
+    }
+    return index_sum(arena, terms, factors, dims, 0);
 }
 
 const Expr *buffer_linear_offset(Arena *arena, const Expr *load) {

@@ -48,13 +48,17 @@ static inline bool buffer_is_view_of(const Buffer *view, const Buffer *tensor) {
     return view->scope == SCOPE_GLOBAL && view->name == tensor->name;
 }
 
-/// The largest extent that the dimension can have.
+/// Only a global buffer's shape can depend on dynamic sizes. The numbers below are then those at
+/// the tuned sizes, which is what a check or an estimate wants; code must use the expressions.
 int64_t buffer_extent(const Buffer *buffer, int dim);
 /// Elements from one index of `dim` to the next. Not for the last two of a swizzled buffer.
 int64_t buffer_stride(const Buffer *buffer, int dim);
 /// With all padding.
 int64_t buffer_elements(const Buffer *buffer);
 int64_t buffer_bytes(const Buffer *buffer);
+/// The stride and the bytes at any sizes.
+const Expr *buffer_dynamic_stride(Arena *arena, const Buffer *buffer, int dim);
+const Expr *buffer_dynamic_bytes(Arena *arena, const Buffer *buffer);
 /// The elements in one row of a swizzled buffer's panel, and the rows that a panel has room for.
 int64_t buffer_panel_width(const Buffer *buffer);
 int64_t buffer_panel_rows(const Buffer *buffer);

@@ -26,11 +26,14 @@ const Expr *ir_node(Arena *arena, Expr model) {
     model.hash = (payload_hash(&model) + model.kind) * odd;
     model.var_bits = model.kind == EXPR_VAR ? ir_var_bit(model.var) : 0;
     model.has_load = model.kind == EXPR_LOAD;
+    model.is_dynamic =
+        model.kind == EXPR_VAR && (model.var->is_size || model.var->tuned != model.var->hi);
     for (int i = 0; i < model.count; i++) {
         uint64_t factor = model.factors ? (uint64_t)model.factors[i] : 1;
         model.hash = ((model.hash >> 29) ^ model.hash ^ model.args[i]->hash) * odd + factor;
         model.var_bits |= model.args[i]->var_bits;
         model.has_load |= model.args[i]->has_load;
+        model.is_dynamic |= model.args[i]->is_dynamic;
     }
     if (model.count > 0)
         model.args = arena_copy(arena, model.args, sizeof *model.args * (size_t)model.count);
@@ -49,8 +52,23 @@ static Expr operation(ExprKind kind, Type type, int lanes, const Expr *const *ar
                   .hi = INDEX_LIMIT};
 }
 
+static Var *new_var(Arena *arena, const char *name, int64_t lo, int64_t hi, int64_t tuned) {
+    return ARENA_NEW(arena, Var, name, lo, hi, hash_bytes(name, strlen(name)), .tuned = tuned);
+}
+
 const Var *ir_new_var(Arena *arena, const char *name, int64_t lo, int64_t hi) {
-    return ARENA_NEW(arena, Var, name, lo, hi, hash_bytes(name, strlen(name)));
+    return new_var(arena, name, lo, hi, hi);
+}
+
+const Var *ir_new_size(Arena *arena, const char *name, int position, int64_t tuned) {
+    Var *size = new_var(arena, name, 1, LARGEST_DYNAMIC_SIZE, tuned);
+    size->is_size = true;
+    size->position = position;
+    return size;
+}
+
+const Var *ir_new_counter(Arena *arena, const char *name, const Expr *extent) {
+    return new_var(arena, name, 0, extent->hi - 1, index_tuned(extent) - 1);
 }
 
 const Expr *ir_var(Arena *arena, const Var *var) {

@@ -9,7 +9,7 @@
 #include "base/arena.h"
 #include "ir/type.h"
 
-enum { MAX_RANK = 8 };
+enum { MAX_RANK = 8, MAX_DYNAMIC_SIZES = 4, LARGEST_DYNAMIC_SIZE = 1 << 24 };
 
 /// Ranges saturate here, so a bound of this size means "unknown".
 #define INDEX_LIMIT (INT64_C(1) << 61)
@@ -21,6 +21,11 @@ typedef struct {
     const char *name;
     int64_t lo, hi; // Inclusive.
     uint64_t hash;
+    /// A dynamic size is given at launch, and `tuned` is the value that the kernel is tuned for.
+    /// For any other variable it is the largest value at those sizes.
+    bool is_size;
+    int position; // Among the dynamic sizes.
+    int64_t tuned;
 } Var;
 
 typedef enum {
@@ -82,9 +87,13 @@ typedef struct Expr {
     uint64_t hash;     // Structural, and the same in every run.
     uint64_t var_bits; // A bit for each variable inside; variables may share one.
     bool has_load;
+    bool is_dynamic; // Its value or its range depends on a dynamic size.
 } Expr;
 
 const Var *ir_new_var(Arena *arena, const char *name, int64_t lo, int64_t hi);
+const Var *ir_new_size(Arena *arena, const char *name, int position, int64_t tuned);
+/// A variable that runs from 0 to below `extent`.
+const Var *ir_new_counter(Arena *arena, const char *name, const Expr *extent);
 
 static inline uint64_t ir_var_bit(const Var *var) {
     return UINT64_C(1) << (var->hash & 63);

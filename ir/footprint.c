@@ -23,6 +23,7 @@ typedef struct {
     Range position[BIND_COUNT]; // Of the work items, in the grid.
     KnownList known;
     Touched *touched; // For each tensor.
+    const int64_t *sizes;
 } Tracer;
 
 static Range known_range(const Var *var, void *context) {
@@ -30,6 +31,8 @@ static Range known_range(const Var *var, void *context) {
     for (int i = tracer->known.count - 1; i >= 0; i--)
         if (tracer->known.items[i].var == var)
             return tracer->known.items[i].range;
+    if (var->is_size)
+        return (Range){tracer->sizes[var->position], tracer->sizes[var->position]};
     return (Range){var->lo, var->hi};
 }
 
@@ -57,7 +60,7 @@ static void add_access(Tracer *tracer, Touched *touched, const Expr *place, cons
         Range range = range_of(tracer, place->args[dim]);
         volume *= (double)(range.hi - range.lo + 1);
         box.lo[dim] = max_i64(range.lo, 0);
-        box.hi[dim] = min_i64(range.hi, buffer_extent(place->buffer, dim) - 1);
+        box.hi[dim] = min_i64(range.hi, range_of(tracer, place->buffer->shape[dim]).hi - 1);
         if (box.lo[dim] > box.hi[dim])
             return;
         if (touched->accesses > 0) {
@@ -107,7 +110,7 @@ static void trace(Tracer *tracer, const Stmt *stmt, const Expr *guard) {
     KnownList outer = tracer->known;
     if (stmt->kind == STMT_FOR) {
         Binding binding = stmt->loop.binding;
-        Range range = {0, stmt->var->hi};
+        Range range = {0, range_of(tracer, stmt->args[0]).hi - 1};
         if (binding >= BIND_BLOCK_X && binding <= BIND_BLOCK_Z)
             range = tracer->position[binding];
         VEC_PUSH(tracer->arena, &tracer->known, (Known){stmt->var, range});
@@ -126,17 +129,18 @@ static void trace(Tracer *tracer, const Stmt *stmt, const Expr *guard) {
 }
 
 static int64_t items_along(const Kernel *kernel, Binding binding) {
-    return max_i64(kernel->bound_extents[binding], 1);
+    const Launch *launch = &kernel->launch;
+    if (binding != BIND_BLOCK_X)
+        return launch->grid[binding - BIND_BLOCK_X];
+    return launch->persistent_items ? launch->persistent_items : launch->grid[0] / launch->cluster;
 }
 
 int64_t kernel_work_items(const Kernel *kernel) {
-    const Launch *launch = &kernel->launch;
-    if (launch->persistent_items)
-        return launch->persistent_items;
-    return launch->grid[0] / launch->cluster * launch->grid[1] * launch->grid[2];
+    return items_along(kernel, BIND_BLOCK_X) * kernel->launch.grid[1] * kernel->launch.grid[2];
 }
 
 static void trace_items(Tracer *tracer, const Kernel *kernel, Range items) {
+    tracer->sizes = kernel->launch.sizes;
     for (Binding binding = BIND_BLOCK_X; binding <= BIND_BLOCK_Z; binding++) {
         Range count = {items_along(kernel, binding), items_along(kernel, binding)};
         tracer->position[binding] = range_binary(EXPR_MOD, items, count);

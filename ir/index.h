@@ -36,6 +36,11 @@ Range range_binary(ExprKind kind, Range a, Range b);
 typedef Range VarRange(const Var *var, void *context);
 Range index_range(const Expr *expr, VarRange *var_range, void *context);
 
+/// The largest value of an index where the dynamic sizes have their tuned values.
+int64_t index_tuned(const Expr *expr);
+/// The value of an expression of the dynamic sizes alone. `sizes` has one for each, as declared.
+int64_t index_at_sizes(const Expr *expr, const int64_t *sizes);
+
 // For ir/expr.c and ir/index.c alone.
 const Expr *ir_node(Arena *arena, Expr model);
 const Expr *index_binary(Arena *arena, ExprKind kind, const Expr *a, const Expr *b);

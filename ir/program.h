@@ -19,7 +19,7 @@ typedef struct {
 } TensorMap;
 
 /// Plain data, free of pointers. A kernel's parameters are `tensors` (a pointer each, or the value
-/// of a ROLE_SCALAR), then `maps` (128 bytes each, by value).
+/// of a ROLE_SCALAR), then `sizes` (a 32-bit int each), then `maps` (128 bytes each, by value).
 typedef struct {
     char name[32];
     int64_t grid[3];      // In blocks. One cluster at each position of the grid is one work item.
@@ -30,17 +30,27 @@ typedef struct {
     /// clusters: cluster c does the work items c, c + n, ... below this count. `grid` then holds
     /// as many as the target's table says fit at once.
     int64_t persistent_items;
-    int tensor_count, map_count;
-    int tensors[MAX_KERNEL_TENSORS]; // Indices in Program.tensors.
+    int tensor_count, size_count, map_count;
+    int tensors[MAX_KERNEL_TENSORS];  // Indices in Program.tensors.
+    int64_t sizes[MAX_DYNAMIC_SIZES]; // The values of Program.sizes that all of this is for.
     TensorMap maps[MAX_TENSOR_MAPS];
 } Launch;
+
+/// What of a Launch may depend on the dynamic sizes, in terms of them.
+typedef struct {
+    const Expr *grid[3], *persistent_items;
+    struct {
+        const Expr *extents[TENSOR_MAP_MAX_RANK], *stride_bytes[TENSOR_MAP_MAX_RANK - 1];
+    } maps[MAX_TENSOR_MAPS];
+} LaunchExtents;
 
 typedef struct {
     const Stmt *body;
     const Stmt *nest; // The body while its loops were still bound: footprints are read from it.
-    Launch launch;
+    Launch launch;    // At the tuned sizes.
     // Filled in by lowering:
-    int64_t bound_extents[BIND_COUNT]; // Of the loops bound to each; 0 if none is.
+    LaunchExtents extents;
+    int64_t bound_extents[BIND_COUNT]; // The largest of the loops bound to each; 0 if none is.
     const Var *thread;                 // A thread's index among those that share a tile.
     int64_t tile_threads;              // How many those are.
     const Var *turn;                   // Which such group it is in, if they take tiles in turn.
@@ -60,7 +70,13 @@ typedef struct {
     /// The problem's inputs, then its outputs, as declared; then the workspace's temporaries.
     VEC(const Buffer *) tensors;
     VEC(Kernel) kernels;
+    /// The dynamic sizes, as declared. The kernels are right for any values from 1 to
+    /// LARGEST_DYNAMIC_SIZE, but a launch must see to it that the grid stays below 2^31 blocks.
+    VEC(const Var *) sizes;
 } Program;
+
+/// `sizes` has a value for each of Program.sizes.
+Launch kernel_launch_at(const Kernel *kernel, const int64_t *sizes);
 
 /// -1 if the program has no such tensor.
 int program_tensor_index(const Program *program, const Buffer *tensor);

@@ -147,3 +147,20 @@ Range index_range(const Expr *expr, VarRange *var_range, void *context) {
         return first.lo ? second : third;
     return around(second.lo, second.hi, third.lo, third.hi);
 }
+
+static Range tuned_range(const Var *var, void *context) {
+    (void)context;
+    return (Range){var->is_size ? var->tuned : var->lo, var->tuned};
+}
+
+int64_t index_tuned(const Expr *expr) {
+    return expr->is_dynamic ? index_range(expr, tuned_range, NULL).hi : expr->hi;
+}
+
+static Range given_size(const Var *var, void *sizes) {
+    return single(((const int64_t *)sizes)[var->position]);
+}
+
+int64_t index_at_sizes(const Expr *expr, const int64_t *sizes) {
+    return index_range(expr, given_size, (void *)sizes).hi;
+}

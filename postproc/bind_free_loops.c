@@ -12,26 +12,30 @@ static bool needs_its_threads(const Stmt *stmt, void *context) {
 }
 
 static bool is_free(const Stmt *loop, void *context) {
-    return nest_is_spatial_loop(loop, context) && !loop->loop.vectorize && !loop->loop.unroll &&
-           !loop->loop.pipeline_depth && !loop->loop.roles;
+    (void)context;
+    return ir_is_serial_loop(loop) && !loop->loop.reduces && !loop->loop.vectorize &&
+           !loop->loop.unroll && !loop->loop.pipeline_depth && !loop->loop.roles;
 }
 
 static const Stmt *bind_nest(Arena *arena, const Stmt *stmt) {
     if (stmt->kind == STMT_PRODUCE)
         return ir_with_body(arena, stmt, bind_nest(arena, ir_body(stmt)));
     Nest nest = nest_peel(arena, stmt, is_free);
-    int64_t count = nest_iterations(&nest);
-    int64_t threads = min_i64(BLOCK_THREADS, round_up(count, WARP_THREADS));
-    if (count == 1)
+    const Expr *count = ir_int(arena, 1);
+    for (int i = 0; i < nest.loops.count; i++)
+        count = ir_binary(arena, EXPR_MUL, count, nest.loops.items[i]->args[0]);
+    if (count->hi == 1)
         return stmt;
-    const Var *block = ir_new_var(arena, "block", 0, ceil_div(count, threads) - 1);
+    int64_t threads = min_i64(BLOCK_THREADS, round_up(count->hi, WARP_THREADS));
+    const Expr *blocks = ir_div(arena, ir_offset(arena, count, threads - 1), threads);
+    const Var *block = ir_new_counter(arena, "block", blocks);
     const Var *thread = ir_new_var(arena, "in_block", 0, threads - 1);
     const Expr *index = ir_mad(arena, ir_var(arena, block), threads, ir_var(arena, thread));
     Substitutions values = nest_iteration(arena, &nest, index);
-    const Stmt *body = ir_if(arena, ir_lt(arena, index, ir_int(arena, count)),
-                             ir_stmt_substitute(arena, nest.body, &values));
-    return ir_bound_loop(arena, block, BIND_BLOCK_X,
-                         ir_bound_loop(arena, thread, BIND_THREAD_X, body));
+    const Stmt *body =
+        ir_if(arena, ir_lt(arena, index, count), ir_stmt_substitute(arena, nest.body, &values));
+    return ir_for(arena, block, blocks, (LoopMarks){BIND_BLOCK_X},
+                  ir_bound_loop(arena, thread, BIND_THREAD_X, body));
 }
 
 void postproc_bind_free_loops(Lowering *lowering) {

@@ -1,5 +1,6 @@
 // Decides how many blocks an SM is to hold, which caps each thread's registers, and how a
 // specialized kernel's warpgroups trade theirs. A persistent grid follows from that.
+#include "ir/index.h"
 #include "postproc/registers.h"
 
 enum {
@@ -62,6 +63,13 @@ static bool has_room(const Lowering *lowering, int64_t blocks) {
            registers_of_widest_wgmma(kernel->body) <= limit;
 }
 
+static void limit_grid(Arena *arena, Kernel *kernel, int64_t resident_clusters) {
+    const Expr *clusters = ir_binary(arena, EXPR_MIN, kernel->extents.persistent_items,
+                                     ir_int(arena, resident_clusters));
+    kernel->extents.grid[0] = ir_scale(arena, clusters, kernel->launch.cluster);
+    kernel->launch.grid[0] = index_tuned(kernel->extents.grid[0]);
+}
+
 void postproc_budget_registers(Lowering *lowering) {
     Kernel *kernel = lowering->kernel;
     Launch *launch = &kernel->launch;
@@ -80,8 +88,6 @@ void postproc_budget_registers(Lowering *lowering) {
                                   trades_registers(lowering) ? &shares : NULL);
     }
     if (launch->persistent_items)
-        launch->grid[0] =
-            launch->cluster *
-            min_i64(launch->persistent_items,
-                    max_i64(target->sm_count * kernel->blocks_per_sm / launch->cluster, 1));
+        limit_grid(lowering->arena, kernel,
+                   max_i64(target->sm_count * kernel->blocks_per_sm / launch->cluster, 1));
 }

@@ -2,6 +2,7 @@
 // that are contiguous and aligned to their size on both sides. TMA needs 16-byte rows and starts.
 #include "ir/guard.h"
 #include "ir/index.h"
+#include "ir/print.h"
 #include "postproc/passes.h"
 
 #include <inttypes.h>
@@ -56,25 +57,27 @@ static void check_bulk_copy(Lowering *lowering, const Stmt *copy) {
     bool stores = copy->op == OP_BULK_STORE;
     const Expr *global = copy->args[!stores], *shared = copy->args[stores];
     const TensorMap *map = &lowering->kernel->launch.maps[copy->args[2]->value];
+    const Expr *const *strides = lowering->kernel->extents.maps[copy->args[2]->value].stride_bytes;
+    const Expr *row = global->buffer->shape[global->count - 1];
     const char *name = global->buffer->name;
     int64_t unit = BULK_UNIT_BYTES * 8 / type_bits(global->type);
     for (int dim = 1; dim < map->rank; dim++)
-        if (map->stride_bytes[dim - 1] % BULK_UNIT_BYTES != 0)
+        if (!index_is_multiple(strides[dim - 1], BULK_UNIT_BYTES))
             postproc_reject(lowering,
-                            "the rows of '%s' have a stride of %" PRId64 " bytes, but TMA needs a "
+                            "the rows of '%s' have a stride of %s bytes, but TMA needs a "
                             "multiple of 16; copy it without tensorize",
-                            name, map->stride_bytes[dim - 1]);
+                            name, ir_print_expr(lowering->arena, strides[dim - 1]));
     if (map->box[0] % unit != 0 || !index_is_multiple(global->args[global->count - 1], unit))
         postproc_reject(
             lowering,
             "TMA's part of each row of '%s' must start on a multiple of 16 bytes and be "
             "one long; split by a multiple of %" PRId64,
             name, unit);
-    if (stores && map->extents[0] % unit != 0)
+    if (stores && !index_is_multiple(row, unit))
         postproc_reject(lowering,
                         "TMA clips its stores in steps of 16 bytes, so it would write past the "
-                        "%" PRId64 " elements of each row of '%s'; copy it without tensorize",
-                        map->extents[0], name);
+                        "%s elements of each row of '%s'; copy it without tensorize",
+                        ir_print_expr(lowering->arena, row), name);
     int64_t alignment = buffer_alignment(shared->buffer) * 8 / type_bits(shared->type);
     if (!index_is_multiple(buffer_offset(lowering->arena, shared), alignment))
         postproc_reject(lowering,

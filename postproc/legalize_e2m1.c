@@ -8,7 +8,7 @@
 static bool to_bytes(Arena *arena, Buffer *buffer) {
     if (buffer->type != TYPE_E2M1 || buffer->role == ROLE_SCALAR)
         return false;
-    buffer->shape[0] = ir_int(arena, buffer_bytes(buffer));
+    buffer->shape[0] = buffer_dynamic_bytes(arena, buffer);
     buffer->type = TYPE_U8;
     buffer->rank = 1;
     buffer->pitch = 0;

@@ -42,7 +42,7 @@ static const char *find_box(Copy *copy, Arena *arena, const Nest *nest, const Ex
             !ir_equal(ir_sub(arena, there.index, there.origin),
                       ir_sub(arena, here.index, here.origin)))
             return "it must cover a dense box, with the dimensions in the same order on both sides";
-        if (max_i64(there.index->hi, buffer_extent(global->buffer, dim)) > INT32_MAX)
+        if (max_i64(there.index->hi, global->buffer->shape[dim]->hi) > INT32_MAX)
             return "its coordinates must fit in 32 bits";
         global_origin[dim] = there.origin;
         shared_origin[front + dim] = here.origin;
@@ -98,12 +98,14 @@ static const char *take_apart(Copy *copy, Arena *arena, const Stmt *stmt) {
 }
 
 static const Expr *add_map(Lowering *lowering, const Copy *copy) {
+    Arena *arena = lowering->arena;
     Launch *launch = &lowering->kernel->launch;
+    LaunchExtents *extents = &lowering->kernel->extents;
     const Buffer *tensor = copy->global->buffer;
     if (launch->map_count == MAX_TENSOR_MAPS) {
         postproc_reject(lowering, "a kernel has at most %d TMA copies; copy '%s' without tensorize",
                         MAX_TENSOR_MAPS, tensor->name);
-        return ir_int(lowering->arena, 0);
+        return ir_int(arena, 0);
     }
     int swizzle = copy->shared->buffer->swizzle_bytes;
     TensorMap *map = &launch->maps[launch->map_count];
@@ -111,12 +113,17 @@ static const Expr *add_map(Lowering *lowering, const Copy *copy) {
                        .swizzle_bytes = swizzle > 16 ? swizzle : 0};
     for (int i = 0; i < tensor->rank; i++) {
         int dim = tensor->rank - 1 - i;
+        extents->maps[launch->map_count].extents[i] = tensor->shape[dim];
         map->extents[i] = buffer_extent(tensor, dim);
         map->box[i] = i == 0 ? copy->box_columns : i == 1 ? copy->box_rows : 1;
-        if (i > 0)
-            map->stride_bytes[i - 1] = buffer_stride(tensor, dim) * (type_bits(tensor->type) / 8);
+        if (i == 0)
+            continue;
+        const Expr *stride =
+            ir_scale(arena, buffer_dynamic_stride(arena, tensor, dim), type_bits(tensor->type) / 8);
+        extents->maps[launch->map_count].stride_bytes[i - 1] = stride;
+        map->stride_bytes[i - 1] = index_tuned(stride);
     }
-    return ir_int(lowering->arena, launch->map_count++);
+    return ir_int(arena, launch->map_count++);
 }
 
 static int64_t box_extent(const Copy *copy, int dim) {

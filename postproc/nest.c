@@ -11,7 +11,7 @@ Nest nest_peel(Arena *arena, const Stmt *stmt, StmtTest *accepts) {
 
 bool nest_is_spatial_loop(const Stmt *stmt, void *context) {
     (void)context;
-    return ir_is_serial_loop(stmt) && !stmt->loop.reduces;
+    return ir_is_serial_loop(stmt) && !stmt->loop.reduces && stmt->args[0]->kind == EXPR_INT;
 }
 
 const Stmt *nest_wrap(Arena *arena, const Nest *nest, const Stmt *body) {
@@ -32,8 +32,8 @@ Substitutions nest_iteration(Arena *arena, const Nest *nest, const Expr *index) 
     for (int i = nest->loops.count - 1; i >= 0; i--) {
         const Stmt *loop = nest->loops.items[i];
         VEC_PUSH(arena, &values,
-                 (Substitution){loop->var, ir_mod(arena, index, ir_trip_count(loop))});
-        index = ir_div(arena, index, ir_trip_count(loop));
+                 (Substitution){loop->var, ir_binary(arena, EXPR_MOD, index, loop->args[0])});
+        index = ir_binary(arena, EXPR_DIV, index, loop->args[0]);
     }
     return values;
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 /// Peels loops off `stmt` for as long as they pass the test, which gets no context.
 Nest nest_peel(Arena *arena, const Stmt *stmt, StmtTest *accepts);
-/// Serial, and not a reduction.
+/// Serial, of a constant extent, and not a reduction.
 StmtTest nest_is_spatial_loop;
 /// The nest's loops around another body.
 const Stmt *nest_wrap(Arena *arena, const Nest *nest, const Stmt *body);

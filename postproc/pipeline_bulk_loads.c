@@ -212,11 +212,15 @@ static const Stmt *consume_in_turn(const Position *position, const Ring *ring) {
                   consume(ring, hand_over));
 }
 
+static const Expr *iterations_before(Arena *arena, const Position *position, const Stmt *loop) {
+    return ir_binary(arena, EXPR_MUL, position->runs_before, loop->args[0]);
+}
+
 static const Stmt *build_ring(const Position *position, const Stmt *loop) {
     Kernelwide *kernelwide = position->kernelwide;
     Arena *arena = kernelwide->lowering->arena;
     Ring ring = {arena, kernelwide->lowering->kernel, loop, max_i64(loop->loop.pipeline_depth, 1),
-                 .first_use = ir_scale(arena, position->runs_before, ir_trip_count(loop))};
+                 .first_use = iterations_before(arena, position, loop)};
     ring.slot = ir_new_var(arena, "slot", 0, ring.depth - 1);
     sort_stages(&ring);
     ring.full = new_barriers(kernelwide, "full", ring.depth, 1);
@@ -257,8 +261,8 @@ static const Stmt *find_rings(Arena *arena, const Stmt *stmt, void *context) {
     if (ir_is_serial_loop(stmt) && (ir_trip_count(stmt) > 1 || stmt->loop.persistent))
         inside = (Position){
             position->kernelwide,
-            ir_mad(arena, position->runs_before, ir_trip_count(stmt), ir_var(arena, stmt->var)),
-            stmt, position->serial_loops + 1};
+            ir_add(arena, iterations_before(arena, position, stmt), ir_var(arena, stmt->var)), stmt,
+            position->serial_loops + 1};
     stmt = ir_map_children(arena, stmt, find_rings, &inside);
     return loads_here ? build_ring(position, stmt) : stmt;
 }

@@ -1,4 +1,5 @@
 // Reads the grid and the block off the bound loops, and makes the variables that stand for them.
+#include "ir/index.h"
 #include "postproc/threads.h"
 #include "target/matrix.h"
 
@@ -26,12 +27,12 @@ static bool note_loop(const Stmt *stmt, void *context) {
         return false;
     const LoopMarks *marks = &stmt->loop;
     const Stmt *first = survey->first_bound[marks->binding];
-    if (marks->binding && first && ir_trip_count(first) != ir_trip_count(stmt))
+    if (marks->binding && first && !ir_equal(first->args[0], stmt->args[0]))
         postproc_reject(survey->lowering,
                         "loops '%s' (%" PRId64 " iterations) and '%s' (%" PRId64 ") are both bound "
                         "to %s; split them to the same extent",
-                        first->var->name, ir_trip_count(first), stmt->var->name,
-                        ir_trip_count(stmt), binding_name(marks->binding));
+                        first->var->name, index_tuned(first->args[0]), stmt->var->name,
+                        index_tuned(stmt->args[0]), binding_name(marks->binding));
     if (marks->binding) {
         survey->first_bound[marks->binding] = stmt;
         extents[marks->binding] = ir_trip_count(stmt);
@@ -100,22 +101,29 @@ static void count_threads(Lowering *lowering, const Stmt *specialized) {
         ir_new_var(lowering->arena, "threadIdx.x", 0, kernel->launch.threads - 1);
 }
 
-static void count_blocks(Lowering *lowering, bool persistent) {
+static void count_blocks(Lowering *lowering, const Survey *survey) {
+    Arena *arena = lowering->arena;
     Kernel *kernel = lowering->kernel;
     Launch *launch = &kernel->launch;
+    LaunchExtents *extents = &kernel->extents;
     launch->cluster = min_i64(max_i64(kernel->bound_extents[BIND_CLUSTER], 1), 1 << 10);
+    extents->persistent_items = ir_int(arena, 0);
     for (int axis = 0; axis < 3; axis++) {
         Binding binding = (Binding)(BIND_BLOCK_X + axis);
-        launch->grid[axis] =
-            max_i64(kernel->bound_extents[binding], 1) * (axis ? 1 : launch->cluster);
-        int64_t blocks = persistent && !axis ? MAX_PERSISTENT_BLOCKS : launch->grid[axis];
-        kernel->block_index[axis] =
-            ir_new_var(lowering->arena, binding_name(binding), 0, blocks - 1);
+        const Stmt *loop = survey->first_bound[binding];
+        const Expr *items = loop ? loop->args[0] : ir_int(arena, 1);
+        extents->grid[axis] = ir_scale(arena, items, axis ? 1 : launch->cluster);
+        launch->grid[axis] = index_tuned(extents->grid[axis]);
+        int64_t blocks = min_i64(extents->grid[axis]->hi, INT32_MAX);
+        if (survey->persistent && axis == 0) {
+            extents->persistent_items = items;
+            blocks = MAX_PERSISTENT_BLOCKS;
+        }
+        kernel->block_index[axis] = ir_new_var(arena, binding_name(binding), 0, blocks - 1);
     }
-    kernel->grid_size =
-        ir_new_var(lowering->arena, "gridDim.x", launch->cluster, MAX_PERSISTENT_BLOCKS);
-    launch->persistent_items = persistent ? kernel->bound_extents[BIND_BLOCK_X] : 0;
-    if (persistent && (launch->grid[1] > 1 || launch->grid[2] > 1))
+    kernel->grid_size = ir_new_var(arena, "gridDim.x", launch->cluster, MAX_PERSISTENT_BLOCKS);
+    launch->persistent_items = index_tuned(extents->persistent_items);
+    if (survey->persistent && (extents->grid[1]->hi > 1 || extents->grid[2]->hi > 1))
         postproc_reject(lowering, "a persistent kernel's grid has one dimension; fuse the loops on "
                                   "blockIdx.y and blockIdx.z into the persistent one");
 }
@@ -126,6 +134,6 @@ void postproc_plan_launch(Lowering *lowering) {
     kernel->nest = kernel->body;
     ir_find(kernel->body, note_loop, &survey);
     count_threads(lowering, survey.specialized);
-    count_blocks(lowering, survey.persistent);
+    count_blocks(lowering, &survey);
     check_nesting(lowering, kernel->body, 0);
 }

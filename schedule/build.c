@@ -36,7 +36,10 @@ static tune_status check_async(const Builder *builder, const Stage *stage) {
 }
 
 static void add_kernel(Program *program, const Builder *builder, const Plan *plan) {
-    Kernel kernel = {.body = builder_nest(builder, plan)};
+    Kernel kernel = {.body = builder_nest(builder, plan),
+                     .launch = {.size_count = program->sizes.count}};
+    for (int i = 0; i < program->sizes.count; i++)
+        kernel.launch.sizes[i] = program->sizes.items[i]->tuned;
     // The index keeps names apart when they are cut short.
     if (plan->storage->role == ROLE_OUTPUT && program->kernels.count == 0)
         snprintf(kernel.launch.name, sizeof kernel.launch.name, "compute_%s", plan->storage->name);
@@ -62,6 +65,9 @@ tune_status sched_build(Program *out, const Schedule *sched) {
     *out = (Program){arena};
     for (int i = 0; i < sched->problem->parameters.count; i++)
         VEC_PUSH(arena, &out->tensors, sched->problem->parameters.items[i]);
+    for (int i = 0; i < sched->problem->sizes.count; i++)
+        if (sched->problem->sizes.items[i].var)
+            VEC_PUSH(arena, &out->sizes, sched->problem->sizes.items[i].var);
     for (int i = 0; i < builder.order.count; i++) {
         const Plan *plan = builder.order.items[i];
         if (!plan->placed_at && plan->storage->role == ROLE_TEMPORARY)

@@ -164,6 +164,10 @@ tune_status sched_rfactor(Schedule *sched, const Step *step) {
         return sched_refuse("loop '%s' is not a reduction loop; name one, or a part of one",
                             loop->name);
     TRY(sched_require_plain(sched, loop, "rfactor"));
+    if (loop->is_dynamic)
+        return sched_refuse("loop '%s' depends on a dynamic size, but there must be a fixed number "
+                            "of partial results; split it, and use the inner part",
+                            loop->name);
     TRY(require_room_for(sched, step->results[0]));
     TRY(require_movable(stage));
     if (total->buffer->rank == MAX_RANK)

@@ -1,4 +1,5 @@
 // From a stage's splits and fuses to loop variables, and its axes in terms of those.
+#include "ir/index.h"
 #include "schedule/plan.h"
 #include "schedule/primitives.h"
 
@@ -44,7 +45,7 @@ static tune_status derive_extents(Solver *solver) {
 }
 
 static const Var *var_for(const Solver *solver, const Loop *loop) {
-    return ir_new_var(solver->arena, loop->name, 0, solver->extents[loop->id]->hi - 1);
+    return ir_new_counter(solver->arena, loop->name, solver->extents[loop->id]);
 }
 
 static tune_status check_binding(const Plan *plan, const Loop *loop) {
@@ -63,12 +64,30 @@ static tune_status check_binding(const Plan *plan, const Loop *loop) {
     return TUNE_OK;
 }
 
+// Only blocks, and a thread's own time, come in any number.
+static tune_status check_dynamic_extent(const Loop *loop, const Expr *extent) {
+    const LoopMarks *marks = &loop->marks;
+    bool in_instruction = loop_position(loop) >= stage_tensorized_from(loop->stage);
+    const char *fixed = in_instruction                   ? "tensorized"
+                        : marks->binding >= BIND_CLUSTER ? "bound to threads or a cluster"
+                        : marks->vectorize               ? "vectorized"
+                        : marks->unroll                  ? "unrolled"
+                                                         : NULL;
+    if (fixed && extent->kind != EXPR_INT)
+        return sched_refuse(
+            "loop '%s' depends on a dynamic size, so it cannot be %s; split it, and "
+            "use the inner part",
+            loop->name, fixed);
+    return TUNE_OK;
+}
+
 static tune_status adopt_level(const Solver *solver, const Loop *loop, const Level *shared) {
     const Expr *extent = solver->extents[loop->id];
     if (!ir_equal(extent, shared->extent) || loop->marks.reduces != shared->loop->marks.reduces)
         return sched_refuse("loop '%s' (%" PRId64 " iterations) cannot run as '%s' (%" PRId64
                             "); split and order both stages alike",
-                            loop->name, extent->hi, shared->loop->name, shared->extent->hi);
+                            loop->name, index_tuned(extent), shared->loop->name,
+                            index_tuned(shared->extent));
     return check_binding(solver->plan, &(Loop){loop->name, .marks = shared->loop->marks});
 }
 
@@ -82,6 +101,7 @@ static tune_status add_levels(const Builder *builder, Solver *solver) {
     for (int i = 0; i < stage->nest.count; i++) {
         const Loop *loop = stage->nest.items[i];
         const Level *level;
+        TRY(check_dynamic_extent(loop, solver->extents[loop->id]));
         if (stage->joined_at && i < plan->shared_loops) {
             level = plan_level(&builder->plans[stage->joined_at->stage->id], i);
             TRY(adopt_level(solver, loop, level));

@@ -39,6 +39,7 @@ tune_status sched_split(Schedule *sched, const Step *step) {
         int64_t extent = i == 0 ? ceil_div(loop->extent, tile) : step->args[i].number;
         Loop *part = sched_add_loop(sched, stage, step->results[i], extent, loop->marks.reduces);
         part->made_by = split;
+        part->is_dynamic = i == 0 && loop->is_dynamic;
         VEC_PUSH(sched->arena, &split->parts, part);
     }
     splice(sched, stage, loop_position(loop), 1, &split->parts);
@@ -74,6 +75,7 @@ tune_status sched_fuse(Schedule *sched, const Step *step) {
     whole->made_by = fuse;
     for (int i = 0; i < step->count; i++) {
         step->args[i].loop->used_by = fuse;
+        whole->is_dynamic |= step->args[i].loop->is_dynamic;
         VEC_PUSH(sched->arena, &fuse->parts, step->args[i].loop);
     }
     splice(sched, stage, position, step->count, &(Loops){&whole, 1, 1});

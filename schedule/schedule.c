@@ -1,3 +1,4 @@
+#include "ir/index.h"
 #include "schedule/state.h"
 
 #include <string.h>
@@ -43,9 +44,12 @@ Schedule *sched_new(Arena *arena, const Problem *problem) {
     for (int i = 0; i < problem->definitions.count; i++) {
         const Definition *definition = &problem->definitions.items[i];
         Stage *stage = sched_add_stage(sched, definition, SCOPE_GLOBAL, NULL);
-        for (int axis = 0; axis < definition->reduce_rank; axis++)
-            sched_add_root_loop(sched, stage, definition->reduce_axes[axis],
-                                definition->reduce_extents[axis]->hi, true);
+        for (int axis = 0; axis < definition->reduce_rank; axis++) {
+            const Expr *extent = definition->reduce_extents[axis];
+            Loop *loop = sched_add_root_loop(sched, stage, definition->reduce_axes[axis],
+                                             index_tuned(extent), true);
+            loop->is_dynamic = extent->is_dynamic;
+        }
     }
     return sched;
 }

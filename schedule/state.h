@@ -13,13 +13,14 @@ typedef struct {
     const char *name;
     Stage *stage;
     int id;          // Unique in the schedule, and below its loop_count.
-    int64_t extent;  // 0 if it depends on the stage's region.
+    int64_t extent;  // At the tuned sizes; 0 if it depends on the stage's region.
     const Var *axis; // For a stage's first loops: the axis that it runs over.
     /// rfactor turns a reduction loop into this axis of the partial results.
     const Var *replaced_by_axis;
     const Relation *made_by, *used_by;
     LoopMarks marks;
     int64_t raster_group;
+    bool is_dynamic; // Its `extent` is known, and changes with a dynamic size.
 } Loop;
 
 typedef VEC(Loop *) Loops;

@@ -32,6 +32,8 @@ static void evaluate(Values out, const Lanes *lanes, const Expr *expr) {
     const LaneVar *known = expr->kind == EXPR_VAR ? find_var(lanes, expr->var) : NULL;
     bool is_thread = expr->kind == EXPR_VAR && expr->var == lanes->kernel->thread_index;
     int64_t constant = expr->kind == EXPR_INT || expr->kind == EXPR_SUM ? expr->value : 0;
+    if (expr->kind == EXPR_VAR && expr->var->is_size)
+        constant = expr->var->tuned;
     for (int lane = 0; lane < WARP_THREADS; lane++)
         out[lane] = known ? known->values[lane] : is_thread ? min_i64(lane, expr->hi) : constant;
     Values operand;

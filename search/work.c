@@ -1,5 +1,6 @@
 #include "search/work.h"
 
+#include "ir/index.h"
 #include "ir/walk.h"
 #include "search/lanes.h"
 #include "target/matrix.h"
@@ -42,7 +43,7 @@ static double share_inside(const Expr *place, int64_t box_rows, int64_t box_colu
                        : dim == place->count - 2 ? box_rows
                                                  : 1;
         share *= fmin(1, (double)buffer_extent(place->buffer, dim) /
-                             fmax(1, (double)place->args[dim]->hi + (double)span));
+                             fmax(1, (double)index_tuned(place->args[dim]) + (double)span));
     }
     return share;
 }
@@ -192,7 +193,7 @@ static bool reads_shared_at_once(const Stmt *loop) {
 }
 
 static Site enter_loop(Counter *counter, Site site, const Stmt *loop) {
-    double trips = loop->loop.persistent ? 1 : (double)ir_trip_count(loop);
+    double trips = loop->loop.persistent ? 1 : (double)index_tuned(loop->args[0]);
     bool takes_fragments = loop->loop.unroll && ir_find_op(loop, OP_MMA);
     site.times *= trips;
     if (loop->loop.reduces)

@@ -1,5 +1,7 @@
 #include "workload/analysis.h"
 
+#include "ir/index.h"
+
 static double logical_elements(const Buffer *buffer) {
     double elements = 1;
     for (int dim = 0; dim < buffer->rank; dim++)
@@ -20,7 +22,7 @@ static double float_operations(const Expr *expr) {
 int64_t definition_terms(const Definition *definition) {
     int64_t terms = 1;
     for (int axis = 0; axis < definition->reduce_rank; axis++)
-        terms *= definition->reduce_extents[axis]->value;
+        terms *= index_tuned(definition->reduce_extents[axis]);
     return terms;
 }
 

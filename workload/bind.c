@@ -3,6 +3,7 @@
 #include "workload/syntax.h"
 
 #include "ir/number.h"
+#include "ir/print.h"
 #include "ir/walk.h"
 #include "target/intrinsics.h"
 
@@ -41,7 +42,14 @@ static tune_status lower_read(const Expr **out, Binder *binder, const Node *node
     const Buffer *buffer = binder->buffers[node->slot];
     for (int dim = 0; dim < buffer->rank; dim++) {
         Range range;
-        int64_t last = buffer_extent(buffer, dim) - 1;
+        const Expr *extent = buffer->shape[dim];
+        int64_t last = extent->hi - 1;
+        if (extent->is_dynamic &&
+            !stays_within(&range, binder, ir_sub(binder->arena, extent, indices[dim]), 1,
+                          INDEX_LIMIT))
+            return token_error(node->token, TUNE_ERR_PARSE,
+                               "index %d of '%s' is not known to stay below %s", dim + 1,
+                               buffer->name, ir_print_expr(binder->arena, extent));
         if (!stays_within(&range, binder, indices[dim], 0, last))
             return token_error(node->token, TUNE_ERR_PARSE,
                                "index %d of '%s' %s, outside 0 to %" PRId64
@@ -152,8 +160,10 @@ static const Expr *lower_leaf(Binder *binder, const Node *node) {
         return ir_real(arena, node->type, number_round(node->type, node->decimal, ROUND_NEAREST));
     if (node->kind == NODE_AXIS)
         return ir_var(arena, binder->bounds.axes[node->slot]);
-    return ir_int(arena, node->kind == NODE_SIZE ? binder->problem->sizes.items[node->slot].value
-                                                 : node->token->integer);
+    if (node->kind != NODE_SIZE)
+        return ir_int(arena, node->token->integer);
+    const Size *size = &binder->problem->sizes.items[node->slot];
+    return size->var ? ir_var(arena, size->var) : ir_int(arena, size->value);
 }
 
 static tune_status lower(const Expr **out, Binder *binder, const Node *node) {
@@ -183,20 +193,31 @@ static tune_status lower(const Expr **out, Binder *binder, const Node *node) {
 }
 
 static const char *at_these_sizes(const Binder *binder) {
+    if (problem_dynamic(binder->arena, binder->problem))
+        return " for some of its values";
     const char *shape = problem_shape(binder->arena, binder->problem);
     return shape[0] ? arena_printf(binder->arena, " at %s", shape) : "";
 }
 
-static tune_status evaluate(int64_t *out, Binder *binder, const Node *node, const char *what,
+static tune_status evaluate(const Expr **out, Binder *binder, const Node *node, const char *what,
                             int64_t least) {
-    const Expr *value;
-    TRY(lower(&value, binder, node));
-    *out = value->value;
-    if (value->kind == EXPR_INT && *out >= least && *out <= MAX_EXTENT)
+    TRY(lower(out, binder, node));
+    int64_t lo = (*out)->lo, hi = (*out)->hi;
+    if (lo >= least && hi <= MAX_EXTENT)
         return TUNE_OK;
     return token_error(node->token, TUNE_ERR_ARGUMENT,
                        "this %s is %" PRId64 "%s, and must be from %" PRId64 " to %" PRId64, what,
-                       *out, at_these_sizes(binder), least, MAX_EXTENT);
+                       lo < least ? lo : hi, at_these_sizes(binder), least, MAX_EXTENT);
+}
+
+static tune_status evaluate_constant(int64_t *out, Binder *binder, const Node *node,
+                                     const char *what, int64_t least) {
+    const Expr *value;
+    TRY(evaluate(&value, binder, node, what, least));
+    *out = value->lo;
+    if (value->is_dynamic)
+        return token_error(node->token, TUNE_ERR_ARGUMENT, "this %s depends on it", what);
+    return TUNE_OK;
 }
 
 static tune_status bind_sizes(Binder *binder, const char *shape) {
@@ -211,7 +232,7 @@ static tune_status bind_sizes(Binder *binder, const char *shape) {
                                "%s has no value; give it in the shape, or write '%s = 1024' here",
                                name, name);
         if (!values[i])
-            TRY(evaluate(&values[i], binder, size->default_value, "size", 1));
+            TRY(evaluate_constant(&values[i], binder, size->default_value, "size", 1));
         VEC_PUSH(binder->arena, &binder->problem->sizes, (Size){name, values[i]});
     }
     return TUNE_OK;
@@ -223,22 +244,22 @@ static tune_status check_requirement(Binder *binder, const Requirement *requirem
     if (bounds_anywhere(&binder->bounds, condition).lo == 1)
         return TUNE_OK;
     return token_error(requirement->keyword, TUNE_ERR_ARGUMENT,
-                       "%s requires %s, which does not hold%s; choose another shape",
-                       binder->workload->name, requirement->text, at_these_sizes(binder));
+                       "%s requires %s, which does not hold%s%s", binder->workload->name,
+                       requirement->text, at_these_sizes(binder),
+                       condition->is_dynamic ? "" : "; choose another shape");
 }
 
 static tune_status bind_buffer(const Buffer **out, Binder *binder, const TensorSyntax *tensor) {
     Buffer *buffer = ARENA_NEW(binder->arena, Buffer, .name = tensor->name->text,
                                .type = tensor->type, .role = tensor->role, .rank = tensor->rank);
-    int64_t extent = 1;
-    for (int dim = 0; dim < tensor->rank; dim++) {
-        TRY(evaluate(&extent, binder, tensor->extents[dim], "extent", 1));
-        buffer->shape[dim] = ir_int(binder->arena, extent);
+    for (int dim = 0; dim < tensor->rank; dim++)
+        TRY(evaluate(&buffer->shape[dim], binder, tensor->extents[dim], "extent", 1));
+    if (tensor->pitch) {
+        const Expr *row = buffer->shape[tensor->rank - 1];
+        TRY(evaluate_constant(&buffer->pitch, binder, tensor->pitch, "pitch", row->hi));
+        if (ir_is_int(row, buffer->pitch))
+            buffer->pitch = 0;
     }
-    if (tensor->pitch)
-        TRY(evaluate(&buffer->pitch, binder, tensor->pitch, "pitch", extent));
-    if (buffer->pitch == extent)
-        buffer->pitch = 0;
     if (buffer_elements(buffer) > MAX_EXTENT)
         return token_error(tensor->name, TUNE_ERR_ARGUMENT,
                            "'%s' has more than the limit of 2^40 elements%s", buffer->name,
@@ -251,18 +272,20 @@ static tune_status bind_definition(Definition *out, Binder *binder, const Tensor
     Bounds *bounds = &binder->bounds;
     out->reducer = tensor->reducer;
     out->reduce_rank = tensor->reduce_rank;
-    bounds->axis_count = tensor->rank + tensor->reduce_rank;
+    *bounds = (Bounds){binder->arena};
     double terms = 1;
-    for (int axis = 0; axis < bounds->axis_count; axis++) {
-        bounds->axes[axis] = ir_new_var(binder->arena, tensor->axes[axis]->text, 0, INDEX_LIMIT);
-        TRY(evaluate(&bounds->extents[axis], binder, tensor->extents[axis], "extent", 1));
+    for (int axis = 0; axis < tensor->rank + tensor->reduce_rank; axis++) {
+        const Expr *extent;
+        TRY(evaluate(&extent, binder, tensor->extents[axis], "extent", 1));
+        bounds_add_axis(bounds, ir_new_var(binder->arena, tensor->axes[axis]->text, 0, INDEX_LIMIT),
+                        extent);
         if (axis < tensor->rank) {
             out->axes[axis] = bounds->axes[axis];
             continue;
         }
         out->reduce_axes[axis - tensor->rank] = bounds->axes[axis];
-        out->reduce_extents[axis - tensor->rank] = ir_int(binder->arena, bounds->extents[axis]);
-        terms *= (double)bounds->extents[axis];
+        out->reduce_extents[axis - tensor->rank] = extent;
+        terms *= (double)index_tuned(extent);
     }
     if (terms > (double)MAX_EXTENT)
         return token_error(tensor->name, TUNE_ERR_ARGUMENT,
@@ -300,23 +323,57 @@ static void list_parameters(Binder *binder) {
     }
 }
 
-tune_status workload_bind(const Problem **out, Arena *arena, const Workload *workload,
-                          const char *shape) {
-    Problem *problem = ARENA_NEW(arena, Problem, workload->name, workload->definition);
-    Binder binder = {arena, workload, problem, .bounds = {.arena = arena}};
-    TRY(bind_sizes(&binder, shape));
+static tune_status bind_tensors(Binder *binder) {
+    const Workload *workload = binder->workload;
     for (int i = 0; i < workload->requirements.count; i++)
-        TRY(check_requirement(&binder, &workload->requirements.items[i]));
-    Definition *definitions = ARENA_ARRAY(arena, Definition, workload->tensors.count);
+        TRY(check_requirement(binder, &workload->requirements.items[i]));
+    Definition *definitions = ARENA_ARRAY(binder->arena, Definition, workload->tensors.count);
     for (int i = 0; i < workload->tensors.count; i++) {
         const TensorSyntax *tensor = &workload->tensors.items[i];
-        TRY(bind_buffer(&binder.buffers[i], &binder, tensor));
-        definitions[i].buffer = binder.buffers[i];
+        TRY(bind_buffer(&binder->buffers[i], binder, tensor));
+        definitions[i].buffer = binder->buffers[i];
         if (tensor->body)
-            TRY(bind_definition(&definitions[i], &binder, tensor));
+            TRY(bind_definition(&definitions[i], binder, tensor));
     }
-    list_parameters(&binder);
-    keep_needed(&binder, definitions);
-    *out = problem;
+    list_parameters(binder);
+    keep_needed(binder, definitions);
+    return TUNE_OK;
+}
+
+static Binder binder_new(Arena *arena, const Workload *workload) {
+    return (Binder){arena, workload,
+                    ARENA_NEW(arena, Problem, workload->name, workload->definition),
+                    .bounds = {.arena = arena}};
+}
+
+tune_status workload_bind(const Problem **out, Arena *arena, const Workload *workload,
+                          const char *shape) {
+    Binder binder = binder_new(arena, workload);
+    TRY(bind_sizes(&binder, shape));
+    TRY(bind_tensors(&binder));
+    *out = binder.problem;
+    return TUNE_OK;
+}
+
+// The shape is bound as it stands first, so whatever fails afterwards is down to a dynamic size.
+tune_status workload_bind_dynamic(const Problem **out, Arena *arena, const Workload *workload,
+                                  const char *shape, const char *dynamic) {
+    bool is_dynamic[MAX_SIZES] = {false};
+    TRY(shape_read_dynamic(is_dynamic, arena, workload, dynamic));
+    TRY(workload_bind(out, arena, workload, shape));
+    Binder binder = binder_new(arena, workload);
+    for (int i = 0, count = 0; i < workload->sizes.count; i++) {
+        Size size = (*out)->sizes.items[i];
+        if (is_dynamic[i] && size.value > LARGEST_DYNAMIC_SIZE)
+            return error_set(TUNE_ERR_ARGUMENT,
+                             "%s is %" PRId64 ", over the limit of %d for a dynamic size",
+                             size.name, size.value, LARGEST_DYNAMIC_SIZE);
+        size.var = is_dynamic[i] ? ir_new_size(arena, size.name, count++, size.value) : NULL;
+        VEC_PUSH(arena, &binder.problem->sizes, size);
+    }
+    const char *names = problem_dynamic(arena, binder.problem);
+    if (names && bind_tensors(&binder) != TUNE_OK)
+        return error_set(TUNE_ERR_ARGUMENT, "%s cannot be dynamic: %s", names, error_message());
+    *out = names ? binder.problem : *out;
     return TUNE_OK;
 }

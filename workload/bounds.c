@@ -5,10 +5,12 @@ enum { REFINED_LEVELS = 6 };
 
 static Range axis_range(const Var *var, void *context) {
     const Bounds *bounds = context;
+    if (var->is_size)
+        return (Range){var->lo, var->hi};
     int axis = 0;
     while (bounds->axes[axis] != var)
         axis++;
-    return (Range){0, bounds->extents[axis] - 1};
+    return (Range){0, bounds->extents[axis]->hi - 1};
 }
 
 Range bounds_anywhere(const Bounds *bounds, const Expr *index) {
@@ -74,6 +76,13 @@ static void assume_at_least(Bounds *bounds, const Expr *a, const Expr *b, int64_
     bounds->unreachable |= refined(bounds, fact, 0).hi < 0;
     if (bounds->fact_count < MAX_FACTS)
         bounds->facts[bounds->fact_count++] = fact;
+}
+
+void bounds_add_axis(Bounds *bounds, const Var *axis, const Expr *extent) {
+    bounds->axes[bounds->axis_count] = axis;
+    bounds->extents[bounds->axis_count++] = extent;
+    if (extent->is_dynamic)
+        assume_at_least(bounds, extent, ir_var(bounds->arena, axis), 1);
 }
 
 // Being different says something only at an end of the range, as i != 0 does.

@@ -12,12 +12,14 @@ typedef struct {
     Arena *arena;
     int axis_count;
     const Var *axes[2 * MAX_RANK];
-    int64_t extents[2 * MAX_RANK];
+    const Expr *extents[2 * MAX_RANK];
     int fact_count;
     const Expr *facts[MAX_FACTS]; // Indices that are known not to be negative.
     bool unreachable;             // What is assumed never holds.
 } Bounds;
 
+/// Adds an axis, which runs from 0 to below `extent`.
+void bounds_add_axis(Bounds *bounds, const Var *axis, const Expr *extent);
 /// Learns what it can from `condition` being `truth`.
 void bounds_assume(Bounds *bounds, const Expr *condition, bool truth);
 /// May be wider than the truth. Empty, with lo > hi, if the facts contradict each other.

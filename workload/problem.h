@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int64_t value;
+    int64_t value;  // For a dynamic size, the one to tune for.
+    const Var *var; // NULL unless it is dynamic: the kernels take it at launch.
 } Size;
 
 /// Immutable, so threads may share one.

@@ -92,7 +92,7 @@ static Indices evaluate_index(Reference *reference, const Frame *frame, const Ex
     if (expr->kind == EXPR_INT)
         return (Indices){&expr->value, 0};
     if (expr->kind == EXPR_VAR)
-        return axis_values(frame, expr->var);
+        return expr->var->is_size ? (Indices){&expr->var->tuned, 0} : axis_values(frame, expr->var);
     int64_t *out = new_run(reference);
     if (expr->kind == EXPR_SUM) {
         int step = 0;
@@ -126,7 +126,7 @@ static bool is_fp8_cast(const Expr *expr) {
 // Moves on to the next values of all reduction axes but the last.
 static bool next_row(int64_t *places, const Definition *definition) {
     for (int axis = definition->reduce_rank - 2; axis >= 0; axis--) {
-        if (++places[axis] < definition->reduce_extents[axis]->value)
+        if (++places[axis] < index_tuned(definition->reduce_extents[axis]))
             return true;
         places[axis] = 0;
     }
@@ -141,7 +141,7 @@ static Interval reduce(Reference *reference, Frame *frame) {
                                is_fp8_cast(body->args[1])};
     int last = definition->reduce_rank - 1;
     int64_t places[MAX_RANK] = {0}, *run = new_run(reference);
-    int64_t extent = definition->reduce_extents[last]->value;
+    int64_t extent = index_tuned(definition->reduce_extents[last]);
     for (int axis = 0; axis <= last; axis++)
         frame->axes[definition->buffer->rank + axis] =
             axis < last ? (Indices){&places[axis], 0} : (Indices){run, 1};

@@ -33,23 +33,28 @@ static tune_status read_value(int64_t *out, const char *name, const char *text) 
                      name, MAX_EXTENT, text);
 }
 
+static tune_status find_size(int *out, Arena *arena, const Workload *workload, const char *name) {
+    Suggestion nearest = {.typed = name};
+    for (*out = 0; *out < workload->sizes.count; ++*out) {
+        const Token *size = workload->sizes.items[*out].name;
+        if (token_is(size, name))
+            return TUNE_OK;
+        suggest_consider(&nearest, size->text);
+    }
+    return error_set(TUNE_ERR_ARGUMENT, "%s has no size '%.200s' (it has %s)%s", workload->name,
+                     name, size_names(arena, workload, ", "), suggest_hint(&nearest));
+}
+
 static tune_status read_named(int64_t *values, Arena *arena, const Workload *workload,
                               const char *field) {
     const char *name = next_field(arena, &field, "=");
     if (!field)
         return error_set(TUNE_ERR_ARGUMENT, "expected NAME=VALUE, found '%s'", name);
-    Suggestion nearest = {.typed = name};
-    for (int i = 0; i < workload->sizes.count; i++) {
-        const Token *size = workload->sizes.items[i].name;
-        suggest_consider(&nearest, size->text);
-        if (!token_is(size, name))
-            continue;
-        if (values[i])
-            return error_set(TUNE_ERR_ARGUMENT, "%s is given twice", name);
-        return read_value(&values[i], name, next_field(arena, &field, ""));
-    }
-    return error_set(TUNE_ERR_ARGUMENT, "%s has no size '%s' (it has %s)%s", workload->name, name,
-                     size_names(arena, workload, ", "), suggest_hint(&nearest));
+    int size;
+    TRY(find_size(&size, arena, workload, name));
+    if (values[size])
+        return error_set(TUNE_ERR_ARGUMENT, "%s is given twice", name);
+    return read_value(&values[size], name, next_field(arena, &field, ""));
 }
 
 // Sizes at the end whose defaults follow from the others may be left out.
@@ -83,6 +88,28 @@ tune_status shape_read(int64_t *values, Arena *arena, const Workload *workload, 
         read_fields(values, arena, workload, shape) == TUNE_OK)
         return TUNE_OK;
     return error_set(TUNE_ERR_ARGUMENT, "bad shape '%.200s': %s", shape, error_message());
+}
+
+tune_status shape_read_dynamic(bool *dynamic, Arena *arena, const Workload *workload,
+                               const char *names) {
+    for (int count = 0; names && names[0];) {
+        int size;
+        TRY(find_size(&size, arena, workload, next_field(arena, &names, ",")));
+        count += !dynamic[size];
+        dynamic[size] = true;
+        if (count > MAX_DYNAMIC_SIZES)
+            return error_set(TUNE_ERR_ARGUMENT, "at most %d sizes can be dynamic",
+                             MAX_DYNAMIC_SIZES);
+    }
+    return TUNE_OK;
+}
+
+const char *problem_dynamic(Arena *arena, const Problem *problem) {
+    Text names = {.arena = arena};
+    for (int i = 0; i < problem->sizes.count; i++)
+        if (problem->sizes.items[i].var)
+            text_printf(&names, "%s%s", names.length ? "," : "", problem->sizes.items[i].name);
+    return names.length ? text_string(&names) : NULL;
 }
 
 const char *problem_shape(Arena *arena, const Problem *problem) {

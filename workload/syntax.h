@@ -98,5 +98,8 @@ const char *canonical_workload(Arena *arena, const Token *first);
 
 /// Sets `values[i]` for the sizes that `shape` gives, and leaves the others alone.
 tune_status shape_read(int64_t *values, Arena *arena, const Workload *workload, const char *shape);
+/// Sets `dynamic[i]` for the sizes in the list `names`, which may be NULL.
+tune_status shape_read_dynamic(bool *dynamic, Arena *arena, const Workload *workload,
+                               const char *names);
 
 #endif

@@ -25,8 +25,16 @@ const char *workload_definition(const Workload *workload);
 tune_status workload_bind(const Problem **out, Arena *arena, const Workload *workload,
                           const char *shape);
 
+/// The same, but the sizes named in `dynamic` ("M" or "B,M"; NULL or "" for none) stay variables,
+/// and the shape only says which values to tune for. A workload that is not sound for all of their
+/// values, from 1 to LARGEST_DYNAMIC_SIZE, is TUNE_ERR_ARGUMENT.
+tune_status workload_bind_dynamic(const Problem **out, Arena *arena, const Workload *workload,
+                                  const char *shape, const char *dynamic);
+
 /// As "M=512,N=4096,K=4096", which workload_bind reads.
 const char *problem_shape(Arena *arena, const Problem *problem);
+/// The dynamic sizes as declared, as in "B,M"; NULL if there is none.
+const char *problem_dynamic(Arena *arena, const Problem *problem);
 
 typedef struct {
     const char *name;

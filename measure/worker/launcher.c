@@ -110,13 +110,15 @@ static tune_status enqueue_kernel(const Launcher *launcher, int kernel, const Ar
     const Device *device = launcher->device;
     const Launch *launch = &launcher->executable->launches[kernel];
     CUtensorMap maps[MAX_TENSOR_MAPS];
-    void *parameters[MAX_KERNEL_TENSORS + MAX_TENSOR_MAPS];
-    // Of a scalar the driver reads the first bytes, which are its low ones.
+    void *parameters[MAX_KERNEL_TENSORS + MAX_DYNAMIC_SIZES + MAX_TENSOR_MAPS], **next = parameters;
+    // Of a scalar or a size the driver reads the first bytes, which are its low ones.
     for (int i = 0; i < launch->tensor_count; i++)
-        parameters[i] = (void *)&arguments[launch->tensors[i]];
+        *next++ = (void *)&arguments[launch->tensors[i]];
+    for (int i = 0; i < launch->size_count; i++)
+        *next++ = (void *)&launch->sizes[i];
     for (int i = 0; i < launch->map_count; i++) {
         TRY(encode_map(&maps[i], device, &launch->maps[i], arguments[launch->maps[i].tensor]));
-        parameters[launch->tensor_count + i] = &maps[i];
+        *next++ = &maps[i];
     }
     if (plan && plan->settings.partial) {
         const LaunchPlan *chosen = &plan->launches.items[kernel];

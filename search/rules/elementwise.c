@@ -1,4 +1,5 @@
 // Kernels in which each element is computed on its own: a vector of them for each thread.
+#include "ir/index.h"
 #include "search/rules/rules.h"
 
 // Wide enough for 16 bytes of the narrowest tensor that is as large as the result.
@@ -31,16 +32,17 @@ static void place_reductions(Ruler *ruler, const Group *group, bool vectors) {
 static void flat(Ruler *ruler, const Group *group) {
     const Stage *root = group->root;
     const Buffer *result = root->definition.buffer;
-    int64_t elements = 1;
+    int64_t elements = 1, common = 1; // The second divides the first at any dynamic sizes.
     Text axes = {ruler->arena};
     for (int dim = 0; dim < result->rank; dim++) {
         rule_list(&axes, rule_loop(root, dim));
         elements *= rule_extent(root, dim);
+        common *= index_divisor(result->shape[dim]);
     }
     // A vector may run on from one row into the next, but a reduction's region may not.
     bool by_rows = group->fused.count > 0 || result->pitch;
     int64_t vector = gcd_i64(widest_vector(ruler, root),
-                             by_rows ? rule_extent(root, result->rank - 1) : elements);
+                             by_rows ? index_divisor(result->shape[result->rank - 1]) : common);
     int threads = rule_choose(ruler, "threads",
                               options_to_cover(OPTIONS(64, 128, 256, 512), elements / vector));
     int passes = rule_choose(ruler, "passes",

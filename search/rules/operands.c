@@ -1,4 +1,5 @@
 // The way of a product's operands into shared memory.
+#include "ir/index.h"
 #include "search/rules/product.h"
 
 static Side side_of(const Product *product, const Fused *fused, const Expr *index) {
@@ -64,10 +65,15 @@ int64_t product_slot_bytes(const Product *product, const Tile *tile) {
     return max_i64(bits / 8, 1);
 }
 
+static bool has_aligned_rows(const Buffer *tensor) {
+    int64_t row = tensor->pitch ? tensor->pitch : index_divisor(tensor->shape[tensor->rank - 1]);
+    return row * type_bits(tensor->type) % VECTOR_BITS == 0;
+}
+
 static bool can_bulk_load(const Operand *operand) {
     const Buffer *tensor = operand->load->buffer;
     return !operand->computed_by && operand->direct && tensor->rank <= TENSOR_MAP_MAX_RANK &&
-           buffer_stride(tensor, tensor->rank - 2) * type_bits(tensor->type) % VECTOR_BITS == 0;
+           has_aligned_rows(tensor);
 }
 
 bool product_can_bulk_load(const Product *product) {

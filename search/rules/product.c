@@ -52,7 +52,7 @@ static int choose_parts(const Product *product) {
     const Group *group = product->group;
     const Definition *definition = &group->fused.items[0].stage->definition;
     if (group->fused.count > 1 || definition->reduce_rank > 1 ||
-        definition->buffer->rank == MAX_RANK)
+        definition->buffer->rank == MAX_RANK || definition->reduce_extents[0]->is_dynamic)
         return 1;
     int64_t tiles = product->batch * ceil_div(product->extents[SIDE_M], 128) *
                     ceil_div(product->extents[SIDE_N], 128);

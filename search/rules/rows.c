@@ -68,8 +68,14 @@ static void tile_root(Ruler *ruler, const Rows *rows) {
     rule_list(&inner, "rt");
     for (int axis = 0; axis < root->definition.buffer->rank; axis++) {
         bool on_grid = is_fused_axis(rows->group, axis) && axis != rows->held_axis;
-        if (axis != rows->row_axis && axis != rows->column_axis)
+        if (axis == rows->held_axis && root->definition.buffer->shape[axis]->is_dynamic) {
+            rule_apply(ruler, "hb, hv = split(%s, %d)", rule_loop(root, axis),
+                       (int)rule_extent(root, axis));
+            rule_list(&outer, "hb");
+            rule_list(&inner, "hv");
+        } else if (axis != rows->row_axis && axis != rows->column_axis) {
             rule_list(on_grid ? &outer : &inner, rule_loop(root, axis));
+        }
     }
     rule_list(&outer, "rb");
     rule_apply(ruler, "rb, rt, rv = split(%s, %d, %d)", rule_loop(root, rows->row_axis), rows->rows,
@@ -108,7 +114,8 @@ static void keep_row(Ruler *ruler, const Rows *rows, const Buffer *tensor) {
     int64_t tile_bytes = buffer_bytes(tensor);
     for (int axis = 0; axis < group->root->definition.buffer->rank; axis++)
         tile_bytes /= is_fused_axis(group, axis) ? rule_extent(group->root, axis) : 1;
-    if (count < 2 || group->is_product || tile_bytes > ruler->target->shared_bytes_per_block / 2)
+    if (count < 2 || group->is_product || tensor->shape[tensor->rank - 1]->is_dynamic ||
+        tile_bytes > ruler->target->shared_bytes_per_block / 2)
         return;
     const char *cache = rule_cache(ruler, text_string(&readers), tensor, SCOPE_SHARED, "rt");
     rule_copy_rows(ruler, cache, tensor, rule_row_vector(tensor), true);

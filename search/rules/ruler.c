@@ -1,3 +1,4 @@
+#include "ir/index.h"
 #include "search/rules/rules.h"
 
 #include <string.h>
@@ -95,7 +96,7 @@ int64_t rule_extent(const Stage *stage, int axis) {
 int64_t rule_row_vector(const Buffer *tensor) {
     if (tensor->rank == 0)
         return 1;
-    int64_t row = gcd_i64(buffer_extent(tensor, tensor->rank - 1), tensor->pitch);
+    int64_t row = gcd_i64(index_divisor(tensor->shape[tensor->rank - 1]), tensor->pitch);
     return gcd_i64(row, VECTOR_BITS / type_bits(tensor->type));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "codegen/backend.h"
+#include "measure/other_sizes.h"
 #include "postproc/postproc.h"
 #include "schedule/schedule.h"
 #include "workload/workload.h"
@@ -27,7 +28,7 @@ static tune_status make_problem(const Problem **out, Arena *arena, const Experim
         TRY(workload_parse(&workload, arena, "test", "workload", (Bytes){text, strlen(text)}));
     else
         TRY(workload_load(&workload, arena, text));
-    return workload_bind(out, arena, workload, experiment->shape);
+    return workload_bind_dynamic(out, arena, workload, experiment->shape, experiment->dynamic);
 }
 
 tune_status harness_schedule(Outcome *out, Arena *arena, const Experiment *experiment) {
@@ -61,7 +62,8 @@ tune_status harness_build(Outcome *out, Arena *arena, const Experiment *experime
 tune_status harness_check(Outcome *out, Arena *arena, const Experiment *experiment) {
     TRY(harness_build(out, arena, experiment));
     Runner *runner = harness_runner(&out->target);
-    return runner->check(runner, &out->report, &out->executable, &experiment->check);
+    TRY(runner->check(runner, &out->report, &out->executable, &experiment->check));
+    return check_other_sizes(runner, &out->executable, &experiment->check);
 }
 
 tune_status harness_run(Outcome *out, Arena *arena, const Experiment *experiment,

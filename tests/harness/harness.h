@@ -15,6 +15,7 @@ typedef struct {
     /// Changes the CUDA source before it is compiled.
     const char *(*edit)(Arena *arena, const char *source);
     CheckOptions check;
+    const char *dynamic; // A check then covers other values of these sizes too.
 } Experiment;
 
 /// Filled in as far as the experiment came. It points into itself, so do not copy it.

@@ -1,0 +1,82 @@
+#include "measure/other_sizes.h"
+
+#include "ir/index.h"
+#include "workload/workload.h"
+
+#include <string.h>
+
+// Prime, and more than the longest side of a tile.
+enum { RAGGED_EXCESS = 263 };
+
+static tune_status problem_at(const Problem **out, Arena *arena, const Problem *problem,
+                              const int64_t *sizes) {
+    Problem moved = *problem;
+    moved.sizes.items =
+        arena_copy(arena, moved.sizes.items, sizeof(Size) * (size_t)moved.sizes.count);
+    for (Size *size = moved.sizes.items; size < moved.sizes.items + moved.sizes.count; size++)
+        size->value = size->var ? sizes[size->var->position] : size->value;
+    const Workload *workload;
+    TRY(workload_parse(&workload, arena, problem->name, problem->name,
+                       (Bytes){problem->definition, strlen(problem->definition)}));
+    return workload_bind(out, arena, workload, problem_shape(arena, &moved));
+}
+
+static const Buffer *buffer_at(Arena *arena, const Buffer *buffer, const int64_t *sizes) {
+    Buffer *fixed = arena_copy(arena, buffer, sizeof *buffer);
+    for (int dim = 0; dim < buffer->rank; dim++)
+        fixed->shape[dim] = ir_int(arena, index_at_sizes(buffer->shape[dim], sizes));
+    return fixed;
+}
+
+static const Program *program_at(Arena *arena, const Program *program, const int64_t *sizes) {
+    Program *moved = ARENA_NEW(arena, Program, arena, .sizes = program->sizes);
+    for (int i = 0; i < program->tensors.count; i++)
+        VEC_PUSH(arena, &moved->tensors, buffer_at(arena, program->tensors.items[i], sizes));
+    for (int i = 0; i < program->kernels.count; i++) {
+        Kernel kernel = program->kernels.items[i];
+        kernel.launch = kernel_launch_at(&kernel, sizes);
+        VEC_PUSH(arena, &moved->kernels, kernel);
+    }
+    return moved;
+}
+
+tune_status executable_at(Executable *out, Arena *arena, const Executable *executable,
+                          const int64_t *sizes) {
+    const Problem *problem;
+    TRY(problem_at(&problem, arena, executable->problem, sizes));
+    *out = executable_make(arena, problem, program_at(arena, executable->program, sizes),
+                           &(Image){.cubin = executable->cubin, .ptx = executable->ptx});
+    return TUNE_OK;
+}
+
+static tune_status check_at(Arena *arena, Runner *runner, const Executable *executable,
+                            CheckOptions options, const int64_t *sizes) {
+    Executable moved, plain;
+    TRY(executable_at(&moved, arena, executable, sizes));
+    if (options.plain) {
+        TRY(executable_at(&plain, arena, options.plain, sizes));
+        options.plain = &plain;
+    }
+    tune_status status = runner->check(runner, &(CheckReport){0}, &moved, &options);
+    if (status == TUNE_OK)
+        return TUNE_OK;
+    return error_set(status, "at %s: %s", problem_shape(arena, moved.problem), error_message());
+}
+
+tune_status check_other_sizes(Runner *runner, const Executable *executable,
+                              const CheckOptions *options) {
+    const Program *program = executable->program;
+    if (program->sizes.count == 0)
+        return TUNE_OK;
+    int64_t least[MAX_DYNAMIC_SIZES], ragged[MAX_DYNAMIC_SIZES];
+    for (int i = 0; i < program->sizes.count; i++) {
+        least[i] = 1;
+        ragged[i] = min_i64(program->sizes.items[i]->tuned + RAGGED_EXCESS, LARGEST_DYNAMIC_SIZE);
+    }
+    Arena *arena = arena_new();
+    tune_status status = check_at(arena, runner, executable, *options, least);
+    if (status == TUNE_OK)
+        status = check_at(arena, runner, executable, *options, ragged);
+    arena_free(arena);
+    return status;
+}
