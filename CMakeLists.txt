@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(tune VERSION 0.1.0 LANGUAGES C)
+project(tune VERSION 0.1.0 LANGUAGES C DESCRIPTION "An autotuning schedule search framework")
 
 option(TUNE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TUNE_INSTALL "Add tune to what `cmake --install` installs" ${PROJECT_IS_TOP_LEVEL})
 option(TUNE_WERROR "Treat compiler warnings as errors" OFF)
 option(TUNE_FUZZ "Build tests/fuzz with libFuzzer; needs Clang" OFF)
 set(TUNE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize takes them")
@@ -10,11 +11,19 @@ set(TUNE_PTX_CORPUS "" CACHE PATH "Folder of PTX cases; their tests are skipped 
 include(cmake/Folders.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base emulator ir target workload schedule postproc codegen measure db search replay api cli
-        bench bench/gpu)
+foreach(folder base emulator ir target workload schedule postproc codegen measure db search replay api
+        cli)
     add_subdirectory(${folder})
 endforeach()
+include(cmake/TuneKernels.cmake OPTIONAL)
 
+if(TUNE_INSTALL)
+    include(cmake/Install.cmake)
+endif()
+if(PROJECT_IS_TOP_LEVEL OR TUNE_BUILD_TESTS)
+    add_subdirectory(bench)
+    add_subdirectory(bench/gpu)
+endif()
 if(TUNE_BUILD_TESTS)
     enable_testing()
     add_subdirectory(tests)

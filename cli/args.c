@@ -1,6 +1,7 @@
 #include "cli/args.h"
 
 #include "base/suggest.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,9 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name, *value, *help;
-} options[OPTIONS] = {
+static const OptionInfo options[OPTIONS] = {
     [OPTION_WORKLOAD] = {"workload", "NAME|FILE",
                          "a built-in workload (tune list workloads), or a file"},
     [OPTION_SHAPE] = {"shape", "SHAPE", "M=512,N=4096 or 512x4096x4096; default: the workload's"},
@@ -20,9 +19,10 @@ static const struct {
     [OPTION_DYNAMIC] = {"dynamic", "SIZES", "sizes that the kernel takes at launch, such as M"},
     [OPTION_TRIALS] = {"trials", "N", "trials to reach, stored ones included; default: 2000"},
     [OPTION_TIME] = {"time", "DURATION", "begin no trial after 90s, 10m, 1h30m, ..."},
-    [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random"},
+    [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random",
+                         "evolutionary random"},
     [OPTION_SCHEDULE] = {"schedule", "FILE", "default: the best record, or else the model's pick"},
-    [OPTION_AS] = {"as", "FORM", "schedule (the default), ir, cuda or ptx"},
+    [OPTION_AS] = {"as", "FORM", "schedule (the default), ir, cuda or ptx", "schedule ir cuda ptx"},
     [OPTION_AFTER] = {"after", "PASS", "the IR after this postprocessor, or after 'schedule'"},
     [OPTION_INPUTS] = {"inputs", "FILE", "safetensors, named as in the workload"},
     [OPTION_OUTPUTS] = {"outputs", "FILE", "the safetensors file to write"},
@@ -32,7 +32,7 @@ static const struct {
     [OPTION_LOG] = {"log", "FILE", "a log of `tune export`; default: the database"},
     [OPTION_NAME] = {"name", "NAME", "of the files and the function, or the functions' prefix"},
     [OPTION_EMIT] = {"emit", "FORM",
-                     "c (the default): NAME.c and NAME.h; cuda: the kernels' source"},
+                     "c (the default): NAME.c and NAME.h; cuda: the kernels' source", "c cuda"},
     [OPTION_BORROW] = {"borrow", "TARGET", "for a missing record, take this target's and check it"},
     [OPTION_STRICT] = {"strict", NULL, "an estimated, stale or missing record is an error"},
     [OPTION_DB] = {"db", "FILE", "the database of records; default: tune.db"},
@@ -43,6 +43,10 @@ static const struct {
     [OPTION_HELP] = {"help", NULL, "this text"},
     [OPTION_VERSION] = {"version", NULL, "the version"},
 };
+
+const OptionInfo *args_option(Option option) {
+    return &options[option];
+}
 
 tune_status args_choose(int *out, const char *what, const char *typed, const char *const *names) {
     Suggestion nearest = {.typed = typed};
@@ -217,6 +221,7 @@ static tune_status read_values(Args *args) {
 
 tune_status args_parse(Args *out, Arena *arena, const Command *commands, int argc, char **argv) {
     *out = (Args){.program = argc > 0 ? argv[0] : "tune",
+                  .commands = commands,
                   .operands = ARENA_ARRAY(arena, char *, argc + 1)};
     TRY(read_words(out, commands, argc, argv));
     out->operand = out->operands[0];
@@ -231,34 +236,38 @@ tune_status args_parse(Args *out, Arena *arena, const Command *commands, int arg
 static void print_options(const Command *command) {
     enum { HELP_COLUMN = 24 };
     for (int i = 0; i < OPTION_HELP; i++) {
-        if (!((command->options | FLAG(JSON) | FLAG(QUIET)) >> i & 1))
+        if (!((command->options | ARGS_COMMON_FLAGS) >> i & 1))
             continue;
         int width = printf("  --%s %s", options[i].name, options[i].value ? options[i].value : "");
         printf("%*s%s\n", HELP_COLUMN - width, "", options[i].help);
     }
 }
 
-void args_print_help(const Command *command) {
-    printf("Usage: tune %s", command->name);
+const char *args_usage(Arena *arena, const Command *command) {
+    Text usage = {.arena = arena};
+    text_printf(&usage, "tune %s", command->name);
     if (command->operand)
-        printf(" %s", command->operand);
+        text_printf(&usage, " %s", command->operand);
     for (int i = 0; i < OPTIONS; i++)
         if (command->required >> i & 1)
-            printf(" --%s %s", options[i].name, options[i].value);
-    printf(" [OPTIONS]\n\n%s\n\nOptions:\n", command->summary);
+            text_printf(&usage, " --%s %s", options[i].name, options[i].value);
+    text_append(&usage, " [OPTIONS]");
+    return text_string(&usage);
+}
+
+void args_print_help(Arena *arena, const Command *command) {
+    printf("Usage: %s\n\n%s\n\nOptions:\n", args_usage(arena, command), command->summary);
     print_options(command);
     printf("\nExample:\n  %s\n", command->example);
 }
 
 void args_print_overview(const Command *commands) {
-    printf("tune searches for fast GPU kernels, checks them, and keeps every trial in SQLite.\n\n"
-           "Usage: tune [COMMAND] [OPTIONS]\n\nCommands:\n");
+    printf(ARGS_PURPOSE "\n\nUsage: tune [COMMAND] [OPTIONS]\n\nCommands:\n");
     for (const Command *command = commands; command->name; command++)
         printf("  %-9s%s\n", command->name, command->summary);
     printf("\nOptions of %s, the default command:\n", commands->name);
     print_options(commands);
     printf("\nExample:\n  %s\n\n`tune COMMAND --help` explains a command, and `tune --version` "
-           "gives the version.\nExit status: 0 done, 1 the work failed, 2 bad usage or input, "
-           "130 interrupted.\n",
+           "gives the version.\nExit status: " ARGS_EXIT_STATUS "\n",
            commands->example);
 }

@@ -40,6 +40,21 @@ typedef enum {
 
 #define FLAG(name) (UINT64_C(1) << OPTION_##name)
 
+#define ARGS_COMMON_FLAGS (FLAG(JSON) | FLAG(QUIET) | FLAG(HELP) | FLAG(VERSION))
+
+#define ARGS_PURPOSE                                                                               \
+    "tune searches for fast GPU kernels, checks them, and keeps every trial in SQLite."
+#define ARGS_EXIT_STATUS "0 done, 1 the work failed, 2 bad usage or input, 130 interrupted."
+
+typedef struct {
+    const char *name;
+    const char *value; // What it takes, or NULL. The shell completes a FILE, FOLDER or TARGET.
+    const char *help;
+    const char *choices; // Other words for the shell to offer, or NULL.
+} OptionInfo;
+
+const OptionInfo *args_option(Option option);
+
 typedef struct Cli Cli;
 
 typedef struct {
@@ -53,7 +68,8 @@ typedef struct {
 } Command;
 
 typedef struct {
-    const char *program;    // As it was called.
+    const char *program; // As it was called.
+    const Command *commands;
     const Command *command; // NULL for the program's own --help or --version.
     const char *operand;    // The first of:
     char **operands;
@@ -73,6 +89,8 @@ tune_status args_parse(Args *out, Arena *arena, const Command *commands, int arg
 tune_status args_choose(int *out, const char *what, const char *typed, const char *const *names);
 
 void args_print_overview(const Command *commands);
-void args_print_help(const Command *command);
+/// As in "tune best --workload NAME|FILE [OPTIONS]".
+const char *args_usage(Arena *arena, const Command *command);
+void args_print_help(Arena *arena, const Command *command);
 
 #endif

@@ -27,6 +27,7 @@ tune_status command_replay(Cli *cli);
 tune_status command_list(Cli *cli);
 tune_status command_doctor(Cli *cli);
 tune_status command_emulate(Cli *cli);
+tune_status command_generate(Cli *cli);
 
 /// From now on a first Ctrl-C only makes cli_interrupted true, and it takes a second to exit.
 void cli_defer_interrupt(void);

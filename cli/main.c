@@ -75,6 +75,11 @@ static const Command commands[] = {
      .example = "tune emulate cases/vector_add/case.json",
      .options = FLAG(SEED),
      .run = command_emulate},
+    {.name = "generate",
+     .operand = "man|bash",
+     .summary = "Print the manual page, or the completion for bash.",
+     .example = "source <(tune generate bash)",
+     .run = command_generate},
     {0},
 };
 
@@ -139,7 +144,7 @@ static tune_status run(Cli *cli, int argc, char **argv) {
         cli->json = json_object();
     TRY(status);
     if (args->given[OPTION_HELP] && args->command)
-        args_print_help(args->command);
+        args_print_help(cli->arena, args->command);
     else if (args->given[OPTION_HELP])
         args_print_overview(commands);
     else if (args->given[OPTION_VERSION] && cli->json)

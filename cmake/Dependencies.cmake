@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+set(TUNE_SYSTEM_LIBRARIES sqlite3 jansson m dl pthread) # For those who link the static library.
 
 include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 message(STATUS "CUDA headers and NVRTC: ${TUNE_CUDA_ROOT}")

@@ -1,8 +1,13 @@
 # How every folder is compiled.
 
-if(NOT CMAKE_BUILD_TYPE)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+# The cache belongs to the outermost project. Inside another, these settings stay in this folder.
+if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+    endif()
 endif()
+add_compile_options($<$<CONFIG:>:-O2>)
 # Assertions stay on in every build: a failed one is better than a wrong kernel.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
@@ -10,8 +15,8 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_BUILD_RPATH "$ORIGIN/lib") # Where scripts/bundle puts the libraries.
+# Where scripts/bundle puts the libraries, and where tests and benchmarks find the worker.
+set(CMAKE_BUILD_RPATH "$ORIGIN/lib" ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_POSIX_C_SOURCE=200809L)
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers)
@@ -36,6 +41,7 @@ function(tune_add_folder name)
     list(REMOVE_ITEM sources ${ARG_EXCEPT} "")
     add_library(tune_${name} STATIC ${sources})
     target_link_libraries(tune_${name} PUBLIC ${ARG_USES})
+    set_property(GLOBAL APPEND PROPERTY TUNE_FOLDERS tune_${name})
 endfunction()
 
 # tune_add_tests(USES target...)
