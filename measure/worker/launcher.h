@@ -2,16 +2,13 @@
 #ifndef TUNE_MEASURE_WORKER_LAUNCHER_H
 #define TUNE_MEASURE_WORKER_LAUNCHER_H
 
+#include "measure/launch.h"
 #include "measure/worker/device.h"
-
-/// What a kernel is passed for a tensor: its address, or a scalar's bits.
-typedef uint64_t Argument;
 
 typedef struct {
     const Device *device;
     const Executable *executable;
-    CUfunction *functions;
-    int64_t *resident_clusters; // Of each persistent kernel.
+    LoadedKernel *kernels;
 } Launcher;
 
 tune_status launcher_load(Launcher *out, DeviceArena *arena, const Executable *executable);
