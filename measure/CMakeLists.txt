@@ -1,9 +1,11 @@
 # tune_measure is the caller's side, and tune_device the worker's.
 file(GLOB worker_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} worker/*.c)
+file(GLOB relay_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} relay/*.c)
 tune_add_folder(measure USES tune_codegen tune_workload tune_cuda_headers Threads::Threads
                      PkgConfig::jansson
-                EXCEPT ${worker_sources})
-target_compile_definitions(tune_measure PRIVATE TUNE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+                EXCEPT ${worker_sources} ${relay_sources})
+target_compile_definitions(tune_measure PRIVATE TUNE_BUILD_DIR="${PROJECT_BINARY_DIR}"
+                                        PUBLIC TUNE_VERSION="${PROJECT_VERSION}")
 
 list(REMOVE_ITEM worker_sources worker/main.c)
 add_library(tune_device STATIC ${worker_sources})
@@ -14,3 +16,13 @@ add_executable(tune-worker worker/main.c)
 target_link_libraries(tune-worker PRIVATE tune_device)
 set_target_properties(tune-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(tune-worker tune_emulator)
+
+# Nothing else links MPI.
+find_package(MPI COMPONENTS C QUIET)
+if(MPI_C_FOUND)
+    add_executable(tune-mpi ${relay_sources})
+    target_link_libraries(tune-mpi PRIVATE tune_measure MPI::MPI_C)
+    set_target_properties(tune-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+else()
+    message(STATUS "No MPI: tune will not run under mpirun or srun")
+endif()

@@ -45,3 +45,35 @@ Bytes channel_receive_bytes(Channel *channel, Arena *arena) {
     receive_all(channel, data, bytes);
     return (Bytes){data, bytes};
 }
+
+enum { SOCKETS_BYTES = 2 * sizeof(int) };
+
+typedef struct {
+    _Alignas(struct cmsghdr) char bytes[CMSG_SPACE(SOCKETS_BYTES)];
+} Enclosure;
+
+static struct msghdr envelope(struct iovec *content, Enclosure *enclosure) {
+    return (struct msghdr){.msg_iov = content,
+                           .msg_iovlen = 1,
+                           .msg_control = enclosure->bytes,
+                           .msg_controllen = sizeof enclosure->bytes};
+}
+
+bool channel_send_sockets(int socket, const void *data, size_t bytes, const int sockets[2]) {
+    struct msghdr message = envelope(&(struct iovec){(void *)data, bytes}, &(Enclosure){0});
+    struct cmsghdr *header = message.msg_control;
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(SOCKETS_BYTES), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), sockets, SOCKETS_BYTES);
+    return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)bytes;
+}
+
+bool channel_receive_sockets(int socket, void *data, size_t bytes, int sockets[2]) {
+    struct msghdr message = envelope(&(struct iovec){data, bytes}, &(Enclosure){0});
+    const struct cmsghdr *header = message.msg_control;
+    if (recvmsg(socket, &message, 0) != (ssize_t)bytes ||
+        header->cmsg_len != CMSG_LEN(SOCKETS_BYTES))
+        return false;
+    memcpy(sockets, CMSG_DATA(header), SOCKETS_BYTES);
+    return true;
+}

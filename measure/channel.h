@@ -19,6 +19,10 @@ void channel_receive(Channel *channel, void *data, size_t bytes);
 /// A block of any size.
 Bytes channel_receive_bytes(Channel *channel, Arena *arena);
 
+/// A few bytes with two descriptors, as one message. False if the other end is closed.
+bool channel_send_sockets(int socket, const void *data, size_t bytes, const int sockets[2]);
+bool channel_receive_sockets(int socket, void *data, size_t bytes, int sockets[2]);
+
 #define CHANNEL_SEND_ARRAY(channel, items, count)                                                  \
     channel_send(channel, items, sizeof *(items) * (size_t)(count))
 /// Points `items` at a block, and sets `count`.

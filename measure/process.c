@@ -1,105 +1,102 @@
 #include "measure/process.h"
 
+#include "measure/child.h"
+#include "measure/thread.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-extern char **environ;
-
-enum { POLL_MS = 50 };
-
-// Spawned, never forked: a child forked after cuInit cannot use CUDA. In a process group of its
-// own, it does not get the terminal's Ctrl-C, which would look like a candidate's failure.
-static int spawn(pid_t *pid, const char *program, int socket) {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    char *arguments[] = {(char *)program, NULL};
-    int failure = posix_spawn(pid, program, &actions, &attributes, arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return failure;
-}
-
-tune_status process_start(Process *process, const char *program) {
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) {
-        error_format_errno("cannot make a socket for the worker");
-        return TUNE_ERR_UNAVAILABLE;
-    }
-    pid_t pid;
-    int failure = spawn(&pid, program, sockets[1]);
-    close(sockets[1]);
-    if (failure) {
-        close(sockets[0]);
-        errno = failure;
-        error_format_errno("cannot start '%s'", program);
-        return TUNE_ERR_UNAVAILABLE;
-    }
-    process->pid = pid;
-    process->channel = (Channel){.socket = sockets[0]};
+tune_status process_start(Process *process) {
+    int socket;
+    if (process->place.cluster)
+        TRY(cluster_start_worker(&socket, &process->receipt, process->place, process->role));
+    else
+        TRY(child_start(&process->pid, &socket, WORKER_PROGRAM,
+                        process->role == WORKER_COMPILER ? COMPILER_ARGUMENT : NULL));
+    process->running = true;
+    process->killed_by_another = false;
+    process->channel = (Channel){.socket = socket};
     return TUNE_OK;
 }
 
-static int kill_and_reap(Process *process) {
-    int ending = 0;
-    if (!process->pid)
-        return ending;
-    kill(process->pid, SIGKILL);
-    while (waitpid(process->pid, &ending, 0) < 0 && errno == EINTR)
-        continue;
+// False if its rank is lost.
+static bool stop(int *ending, Process *process) {
+    *ending = 0;
+    if (!process->running)
+        return true;
+    if (!process->place.cluster)
+        *ending = child_stop(process->pid);
     close(process->channel.socket);
-    process->pid = 0;
+    process->running = false;
     process->channel = (Channel){.socket = -1, .failed = true};
-    return ending;
+    return !process->place.cluster || cluster_await_end(ending, process->receipt);
 }
 
 void process_stop(Process *process) {
-    kill_and_reap(process);
+    stop(&(int){0}, process);
+}
+
+static tune_status explain_lost_rank(const Process *process) {
+    return error_set(TUNE_ERR_UNAVAILABLE, "rank %d does not answer, or cannot start a worker",
+                     process->place.rank);
 }
 
 tune_status process_explain_end(Process *process) {
-    int ending = kill_and_reap(process);
-    if (WIFSIGNALED(ending))
-        return error_set(TUNE_ERR_DEVICE, "the worker was ended by signal %d", WTERMSIG(ending));
-    return error_set(TUNE_ERR_DEVICE, "the worker exited with status %d", WEXITSTATUS(ending));
+    int ending;
+    if (!stop(&ending, process))
+        return explain_lost_rank(process);
+    const char *who = process->role == WORKER_COMPILER ? "compiler" : "worker";
+    if (!WIFSIGNALED(ending))
+        return error_set(TUNE_ERR_DEVICE, "the %s exited with status %d", who, WEXITSTATUS(ending));
+    int number = WTERMSIG(ending);
+    process->killed_by_another =
+        number == SIGKILL || number == SIGTERM || number == SIGINT || number == SIGHUP;
+    return error_set(TUNE_ERR_DEVICE, "the %s was ended by signal %d", who, number);
 }
 
 // Time is counted in polls that came back empty, not read from a clock: a suspended machine or a
 // stopped parent must not make a kernel late.
 static tune_status await_data(Process *process, const Reply *notice) {
     struct pollfd worker = {.fd = process->channel.socket, .events = POLLIN};
+    const Cancel *cancel = &process->cancel;
     for (int64_t waited_ms = 0; !notice->deadline_ms || waited_ms < notice->deadline_ms;) {
-        if (process->cancelled && process->cancelled(process->context))
+        if (cancel->requested && cancel->requested(cancel->context))
             return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
-        int ready = poll(&worker, 1, POLL_MS);
+        int ready = poll(&worker, 1, PATIENCE_MS);
         if (ready > 0 || (ready < 0 && errno != EINTR))
             return TUNE_OK;
-        waited_ms += ready == 0 ? POLL_MS : 1;
+        waited_ms += ready == 0 ? PATIENCE_MS : 1;
     }
     return error_set(notice->status, "%s", notice->message);
 }
 
-tune_status process_await_reply(Reply *out, Process *process) {
-    *out = (Reply){.is_notice = true};
+tune_status process_await_reply(Reply *out, Process *process, const Reply *notice) {
+    *out = notice ? *notice : (Reply){0};
+    out->is_notice = true;
     while (out->is_notice && !process->channel.failed) {
         tune_status status = await_data(process, out);
         if (status != TUNE_OK) {
-            process_stop(process);
-            return status;
+            bool answered = stop(&(int){0}, process);
+            return answered || status == TUNE_ERR_INTERRUPTED ? status : explain_lost_rank(process);
         }
         channel_receive(&process->channel, out, sizeof *out);
     }
     if (process->channel.failed)
         return process_explain_end(process);
     return out->status == TUNE_OK ? TUNE_OK : error_set(out->status, "%s", out->message);
+}
+
+tune_status process_await_start(Process *process) {
+    static const Reply notice = {
+        .deadline_ms = 300000, .status = TUNE_ERR_DEVICE, .message = "no answer within 5 minutes"};
+    tune_status status = process_await_reply(&(Reply){0}, process, &notice);
+    if (status != TUNE_OK)
+        process_stop(process);
+    return status == TUNE_ERR_DEVICE
+               ? error_set(TUNE_ERR_UNAVAILABLE, "'" WORKER_PROGRAM "' did not start: %s",
+                           error_message())
+               : status;
 }

@@ -1,4 +1,5 @@
-// The worker as its parent sees it: a child process, and a deadline on its answers.
+// A worker as its user sees it, on this machine or on another rank: a channel, and a deadline on
+// its answers.
 #ifndef TUNE_MEASURE_PROCESS_H
 #define TUNE_MEASURE_PROCESS_H
 
@@ -6,21 +7,32 @@
 
 #include <sys/types.h>
 
+/// Start one as `Process process = {.role = role, .place = place, .cancel = cancel}`.
 typedef struct {
-    pid_t pid; // 0 while there is none.
+    WorkerRole role;
+    Place place;
+    Cancel cancel;
+    bool running;
+    /// It ended by a signal that people, job schedulers and a lack of memory send. That says
+    /// nothing against the work in hand, unless it happens again.
+    bool killed_by_another;
     Channel channel;
-    bool (*cancelled)(void *context);
-    void *context;
+    pid_t pid;   // Here.
+    int receipt; // On another rank.
 } Process;
 
-tune_status process_start(Process *process, const char *program);
+tune_status process_start(Process *process);
+/// Waits for its first reply. It is stopped after a failure, which is never TUNE_ERR_DEVICE.
+tune_status process_await_start(Process *process);
 /// Kills it and waits until it is gone, and its kernels with it.
 void process_stop(Process *process);
 
-/// Follows the worker's notices until it replies, and returns the reply's status. If it misses a
-/// deadline, dies or is cancelled, it is stopped, which fails the channel.
-tune_status process_await_reply(Reply *out, Process *process);
-/// For a worker whose channel has failed: says how it ended, as TUNE_ERR_DEVICE.
+/// Follows the worker's notices until it replies, and returns the reply's status. `notice` is the
+/// first, or NULL. If it misses a deadline, dies or is cancelled, it is stopped, which fails the
+/// channel.
+tune_status process_await_reply(Reply *out, Process *process, const Reply *notice);
+/// For a worker whose channel has failed: says how it ended, as TUNE_ERR_DEVICE, or that its rank
+/// is lost, as TUNE_ERR_UNAVAILABLE.
 tune_status process_explain_end(Process *process);
 
 #endif

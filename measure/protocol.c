@@ -2,6 +2,44 @@
 
 #include "workload/workload.h"
 
+#include <stdio.h>
+
+void protocol_send_reply(Channel *channel, tune_status status, bool worker_is_spent) {
+    Reply reply = {.worker_is_spent = worker_is_spent, .status = status};
+    if (status != TUNE_OK)
+        snprintf(reply.message, sizeof reply.message, "%s", error_message());
+    channel_send(channel, &reply, sizeof reply);
+}
+
+void protocol_send_target(Channel *channel, const Target *target) {
+    channel_send(channel, target, sizeof *target);
+    channel_send_text(channel, target->name);
+    channel_send_text(channel, target->gpu);
+    channel_send_text(channel, target->arch);
+}
+
+Target protocol_receive_target(Channel *channel, Arena *arena) {
+    Target target;
+    channel_receive(channel, &target, sizeof target);
+    target.name = channel_receive_bytes(channel, arena).data;
+    target.gpu = channel_receive_bytes(channel, arena).data;
+    target.arch = channel_receive_bytes(channel, arena).data;
+    return target;
+}
+
+void protocol_send_image(Channel *channel, const Image *image) {
+    channel_send(channel, image->cubin.data, image->cubin.size);
+    channel_send_text(channel, image->ptx);
+    channel_send_text(channel, image->log);
+}
+
+Image protocol_receive_image(Channel *channel, Arena *arena) {
+    Image image = {.cubin = channel_receive_bytes(channel, arena)};
+    image.ptx = channel_receive_bytes(channel, arena).data;
+    image.log = channel_receive_bytes(channel, arena).data;
+    return image;
+}
+
 void protocol_send_problem(Channel *channel, Arena *arena, const Problem *problem) {
     channel_send_text(channel, problem->definition);
     channel_send_text(channel, problem_shape(arena, problem));

@@ -2,11 +2,15 @@
 // their bytes.
 //
 //   runner                                      worker
-//   WorkerSetup, the emulator's path            Reply, DeviceInfo
+//   WorkerSetup                                 Reply, DeviceInfo
 //   Request, the problem, its executables, and  any number of notices, a Reply, and
 //     REQUEST_CHECK: a CheckPlan                  a CheckReport
 //     REQUEST_RUN: each parameter's bytes         each output's bytes, if it succeeded
 //     REQUEST_TIME: nothing                       the readings, if it succeeded
+//
+//   pool                                        worker that compiles
+//                                               Reply
+//   a target, a source                          Reply, and an image if it succeeded
 #ifndef TUNE_MEASURE_PROTOCOL_H
 #define TUNE_MEASURE_PROTOCOL_H
 
@@ -15,12 +19,14 @@
 #include "measure/runner.h"
 
 #define WORKER_PROGRAM "tune-worker"
+#define COMPILER_ARGUMENT "compile"
 
 typedef struct {
     DeviceChoice device;
     int sm;       // The architecture that a GPU must have; 0 for any.
     char gpu[32]; // What the emulator presents; empty for its default.
     int timeout_ms;
+    GpuChoice choice;
 } WorkerSetup;
 
 typedef enum { REQUEST_CHECK, REQUEST_RUN, REQUEST_TIME } RequestKind;
@@ -49,6 +55,16 @@ typedef struct {
     const char *definition;
     const char *shape; // "M=512,N=4096"
 } ProblemText;
+
+/// With this thread's error message, unless `status` is TUNE_OK.
+void protocol_send_reply(Channel *channel, tune_status status, bool worker_is_spent);
+
+void protocol_send_target(Channel *channel, const Target *target);
+Target protocol_receive_target(Channel *channel, Arena *arena);
+
+void protocol_send_image(Channel *channel, const Image *image);
+/// Only what image_copy needs to make a whole one.
+Image protocol_receive_image(Channel *channel, Arena *arena);
 
 void protocol_send_problem(Channel *channel, Arena *arena, const Problem *problem);
 ProblemText protocol_receive_problem(Channel *channel, Arena *arena);

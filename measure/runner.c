@@ -1,8 +1,6 @@
 // The runner that hands its work to a worker process.
 #include "measure/runner.h"
 
-#include "base/locate.h"
-#include "measure/driver.h"
 #include "measure/process.h"
 
 #include <assert.h>
@@ -17,30 +15,22 @@ typedef struct {
     Process process;
 } WorkerRunner;
 
-static tune_status start_worker(DeviceInfo *device, WorkerRunner *self) {
-    const char *program = locate_file(self->scratch, WORKER_PROGRAM, TUNE_BUILD_DIR);
-    if (!program)
-        return error_set(TUNE_ERR_UNAVAILABLE,
-                         "'" WORKER_PROGRAM "' is neither beside this program nor in %s",
-                         TUNE_BUILD_DIR);
-    TRY(process_start(&self->process, program));
-    Channel *channel = &self->process.channel;
-    channel_send(channel, &self->setup, sizeof self->setup);
-    channel_send_text(channel, driver_emulator_path(self->scratch));
-    Reply reply;
-    tune_status status = process_await_reply(&reply, &self->process);
-    channel_receive(channel, device, sizeof *device);
-    if (status == TUNE_OK)
-        return TUNE_OK;
-    process_stop(&self->process);
-    return status == TUNE_ERR_DEVICE
-               ? error_set(TUNE_ERR_UNAVAILABLE, "'%s' did not start: %s", program, error_message())
-               : status;
+static tune_status start_worker(WorkerRunner *self) {
+    TRY(process_start(&self->process));
+    channel_send(&self->process.channel, &self->setup, sizeof self->setup);
+    return TUNE_OK;
+}
+
+static tune_status greet_worker(DeviceInfo *device, WorkerRunner *self) {
+    TRY(process_await_start(&self->process));
+    channel_receive(&self->process.channel, device, sizeof *device);
+    return TUNE_OK;
 }
 
 static tune_status replace_worker(WorkerRunner *self) {
     DeviceInfo device;
-    TRY(start_worker(&device, self));
+    TRY(start_worker(self));
+    TRY(greet_worker(&device, self));
     if (device.emulated == self->runner.device.emulated &&
         strcmp(device.name, self->runner.device.name) == 0)
         return TUNE_OK;
@@ -51,7 +41,7 @@ static tune_status replace_worker(WorkerRunner *self) {
 
 static tune_status send_request(WorkerRunner *self, Request request,
                                 const Executable *const *executables) {
-    if (!self->process.pid)
+    if (!self->process.running)
         TRY(replace_worker(self));
     Channel *channel = &self->process.channel;
     channel_send(channel, &request, sizeof request);
@@ -73,11 +63,13 @@ static tune_status end_request(WorkerRunner *self, const Reply *reply, tune_stat
 static WorkerRunner *begin_call(Runner *runner) {
     WorkerRunner *self = (WorkerRunner *)runner;
     arena_reset(self->scratch);
+    self->process.cancel = runner->cancel;
+    self->process.killed_by_another = false;
     return self;
 }
 
-static tune_status check(Runner *runner, CheckReport *out, const Executable *executable,
-                         const CheckOptions *options) {
+static tune_status check_once(Runner *runner, CheckReport *out, const Executable *executable,
+                              const CheckOptions *options) {
     WorkerRunner *self = begin_call(runner);
     *out = (CheckReport){0};
     const CheckOptions *given = options ? options : &(CheckOptions){0};
@@ -88,7 +80,7 @@ static tune_status check(Runner *runner, CheckReport *out, const Executable *exe
     TRY(send_request(self, request, (const Executable *[]){executable, given->plain}));
     protocol_send_plan(&self->process.channel, &plan);
     Reply reply;
-    tune_status status = process_await_reply(&reply, &self->process);
+    tune_status status = process_await_reply(&reply, &self->process, NULL);
     channel_receive(&self->process.channel, out, sizeof *out);
     return end_request(self, &reply, status);
 }
@@ -106,14 +98,14 @@ static tune_status run(Runner *runner, const Executable *executable, const HostT
     for (int i = 0; i < count; i++)
         channel_send(&self->process.channel, tensors[i].data, tensors[i].bytes);
     Reply reply;
-    tune_status status = process_await_reply(&reply, &self->process);
+    tune_status status = process_await_reply(&reply, &self->process, NULL);
     for (int i = 0; i < count && status == TUNE_OK; i++)
         if (executable->tensors[i].role == ROLE_OUTPUT)
             channel_receive(&self->process.channel, tensors[i].data, tensors[i].bytes);
     return end_request(self, &reply, status);
 }
 
-static tune_status time_executables(Runner *runner, Reading *out, const TimingRequest *timing) {
+static tune_status time_once(Runner *runner, Reading *out, const TimingRequest *timing) {
     assert(timing->count > 0 && timing->rounds > 0);
     WorkerRunner *self = begin_call(runner);
     Request request = {.kind = REQUEST_TIME,
@@ -124,11 +116,26 @@ static tune_status time_executables(Runner *runner, Reading *out, const TimingRe
                        .span_us = timing->span_us};
     TRY(send_request(self, request, timing->executables));
     Reply reply;
-    tune_status status = process_await_reply(&reply, &self->process);
+    tune_status status = process_await_reply(&reply, &self->process, NULL);
     int count = timing->rounds * (timing->count + timing->with_library);
     if (status == TUNE_OK)
         channel_receive(&self->process.channel, out, sizeof *out * (size_t)count);
     return end_request(self, &reply, status);
+}
+
+static bool deserves_second_try(const Runner *runner) {
+    return ((const WorkerRunner *)runner)->process.killed_by_another;
+}
+
+static tune_status check(Runner *runner, CheckReport *out, const Executable *executable,
+                         const CheckOptions *options) {
+    tune_status status = check_once(runner, out, executable, options);
+    return deserves_second_try(runner) ? check_once(runner, out, executable, options) : status;
+}
+
+static tune_status time_executables(Runner *runner, Reading *out, const TimingRequest *timing) {
+    tune_status status = time_once(runner, out, timing);
+    return deserves_second_try(runner) ? time_once(runner, out, timing) : status;
 }
 
 static void close_runner(Runner *runner) {
@@ -138,33 +145,61 @@ static void close_runner(Runner *runner) {
     arena_free(self->arena);
 }
 
-static tune_status find_device(WorkerRunner *self, const Target *target) {
+tune_status runner_begin_opening(Runner **out, const RunnerOptions *options) {
+    Arena *arena = arena_new();
+    WorkerRunner *self = ARENA_ARRAY(arena, WorkerRunner, 1);
+    *self = (WorkerRunner){
+        .runner = {.cancel = {options->cancelled, options->context},
+                   .check = check,
+                   .run = run,
+                   .time = time_executables,
+                   .close = close_runner},
+        .arena = arena,
+        .scratch = arena_new(),
+        .setup = {.device = options->device,
+                  .timeout_ms = options->timeout_ms,
+                  .choice = options->choice},
+        .process = {.role = WORKER_DEVICE, .place = options->place},
+    };
+    const Target *target = options->target;
     if (target) {
         self->runner.target = *target;
         self->setup.sm = target->sm;
         snprintf(self->setup.gpu, sizeof self->setup.gpu, "%s", target->gpu);
     }
-    DeviceInfo *device = &self->runner.device;
-    TRY(start_worker(device, self));
-    if (target)
-        return TUNE_OK;
-    return target_for_device(&self->runner.target, device->name, device->major, device->minor,
-                             device->sm_count);
-}
-
-tune_status runner_open(Runner **out, const RunnerOptions *options) {
-    Arena *arena = arena_new();
-    WorkerRunner *self = ARENA_ARRAY(arena, WorkerRunner, 1);
-    *self = (WorkerRunner){
-        .runner = {.check = check, .run = run, .time = time_executables, .close = close_runner},
-        .arena = arena,
-        .scratch = arena_new(),
-        .setup = {.device = options->device, .timeout_ms = options->timeout_ms},
-        .process = {.cancelled = options->cancelled, .context = options->context},
-    };
-    tune_status status = find_device(self, options->target);
+    tune_status status = start_worker(self);
     *out = status == TUNE_OK ? &self->runner : NULL;
     if (status != TUNE_OK)
         close_runner(&self->runner);
     return status;
+}
+
+tune_status runner_finish_opening(Runner *runner) {
+    const DeviceInfo *device = &runner->device;
+    TRY(greet_worker(&runner->device, begin_call(runner)));
+    if (runner->target.name)
+        return TUNE_OK;
+    return target_for_device(&runner->target, device->name, device->major, device->minor,
+                             device->sm_count);
+}
+
+tune_status runner_open(Runner **out, const RunnerOptions *options) {
+    TRY(runner_begin_opening(out, options));
+    tune_status status = runner_finish_opening(*out);
+    if (status != TUNE_OK) {
+        close_runner(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+bool runner_measures(const Runner *runner, const Target *target) {
+    const DeviceInfo *device = &runner->device;
+    if (device->emulated)
+        return false;
+    Target own;
+    return target->cpu || strcmp(target->name, target->arch) == 0 ||
+           (target_for_device(&own, device->name, device->major, device->minor, device->sm_count) ==
+                TUNE_OK &&
+            strcmp(own.name, target->name) == 0);
 }

@@ -9,6 +9,7 @@
 #define TUNE_MEASURE_RUNNER_H
 
 #include "emulator/control.h"
+#include "measure/cluster.h"
 #include "measure/executable.h"
 
 /// Plain data.
@@ -19,6 +20,8 @@ typedef struct {
     int driver_version; // As in 13000.
     int64_t memory_bytes, l2_bytes;
     char why_emulated[256]; // Why no GPU is used, if one was looked for.
+    int ordinal, gpu_count; // Its number, and how many real GPUs its machine shows.
+    char uuid[16];
 } DeviceInfo;
 
 /// Zero is the default of every field.
@@ -71,10 +74,17 @@ typedef struct {
     CacheMode cache;
 } Reading;
 
+/// Asked a few times a second during a call, which then fails with TUNE_ERR_INTERRUPTED.
+typedef struct {
+    bool (*requested)(void *context); // May be NULL.
+    void *context;
+} Cancel;
+
 typedef struct Runner Runner;
 struct Runner {
     Target target;
     DeviceInfo device;
+    Cancel cancel; // Whoever uses the runner on another thread puts its own here.
     /// Fills the report as far as the check came, also when it fails.
     tune_status (*check)(Runner *runner, CheckReport *out, const Executable *executable,
                          const CheckOptions *options);
@@ -94,19 +104,35 @@ typedef enum {
     DEVICE_REHEARSAL,
 } DeviceChoice;
 
+/// Zero is the first GPU that suits the target.
+typedef struct {
+    bool by_ordinal;
+    int ordinal; // Counts on from 0 again after the last GPU.
+} GpuChoice;
+
 /// Zero is the default of every field.
 typedef struct {
     const Target *target; // NULL: that of the first GPU, or without one an emulated H100.
     DeviceChoice device;
     int timeout_ms; // For one run of an executable. By default it grows with the problem.
-    /// Asked a few times a second during a call, which then fails with TUNE_ERR_INTERRUPTED.
-    bool (*cancelled)(void *context);
+    bool (*cancelled)(void *context); // As Cancel.
     void *context;
+    Place place;
+    GpuChoice choice;
 } RunnerOptions;
 
 /// A runner whose work is done by a `tune-worker` process, which is replaced after a fault or a
 /// hang and ends with the caller's. `*out` is NULL on failure.
 tune_status runner_open(Runner **out, const RunnerOptions *options);
+
+/// The same in two steps, so that many workers can start at once. If the second fails, the runner
+/// still needs closing.
+tune_status runner_begin_opening(Runner **out, const RunnerOptions *options);
+tune_status runner_finish_opening(Runner *runner);
+
+/// Whether the runner's times are the target's. Another GPU of the same architecture can check its
+/// kernels, but not stand in for its speed.
+bool runner_measures(const Runner *runner, const Target *target);
 
 /// Accepts NULL.
 static inline void runner_close(Runner *runner) {

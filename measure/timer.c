@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -113,6 +114,11 @@ void timer_resume(Timer *timer, const Executable *candidate, double time_us) {
     timer->best_us = time_us;
 }
 
+void timer_follow(Timer *timer, const Timer *other) {
+    set_anchor(timer, &other->anchor, other->anchor_us);
+    timer->best_us = other->best_us;
+}
+
 static tune_status time_beside_anchor(Timing *out, Timer *timer, const Executable *candidate) {
     const Executable *pair[] = {&timer->anchor, candidate};
     Timing timings[2];
@@ -127,27 +133,50 @@ static tune_status time_beside_anchor(Timing *out, Timer *timer, const Executabl
     return TUNE_OK;
 }
 
-static tune_status time_first(Timing *out, Timer *timer, const Executable *candidate) {
-    TRY(time_and_summarize(out, timer,
-                           (TimingRequest){.executables = &candidate,
-                                           .count = 1,
-                                           .rounds = SCREEN_ROUNDS,
-                                           .span_us = SCREEN_SPAN_US}));
-    timer_resume(timer, candidate, out->time_us);
+static tune_status time_alone(Timing *out, Timer *timer, const Executable *executable) {
+    return time_and_summarize(out, timer,
+                              (TimingRequest){.executables = &executable,
+                                              .count = 1,
+                                              .rounds = SCREEN_ROUNDS,
+                                              .span_us = SCREEN_SPAN_US});
+}
+
+static void anchor_on(Timing *timing, Timer *timer, const Executable *candidate) {
+    set_anchor(timer, candidate, timing->time_us);
+    timing->is_anchor = true;
+}
+
+// A fault names no kernel, so each of the two runs alone. If neither fails, they get another try.
+static tune_status recover_from_fault(Timing *out, Timer *timer, const Executable *candidate) {
+    TRY(time_alone(out, timer, candidate));
+    tune_status status = time_alone(&(Timing){0}, timer, &timer->anchor);
+    if (status == TUNE_OK)
+        return time_beside_anchor(out, timer, candidate);
+    if (status != TUNE_ERR_DEVICE)
+        return status;
+    snprintf(timer->anchor_fault, sizeof timer->anchor_fault, "%s", error_message());
+    anchor_on(out, timer, candidate);
+    timer->best_us = out->time_us; // The best may have been the anchor's.
     return TUNE_OK;
 }
 
 tune_status timer_screen(Timing *out, Timer *timer, const Executable *candidate) {
-    if (!timer->anchor_arena)
-        return time_first(out, timer, candidate);
+    timer->anchor_fault[0] = '\0';
+    if (!timer->anchor_arena) {
+        TRY(time_alone(out, timer, candidate));
+        anchor_on(out, timer, candidate);
+        timer->best_us = out->time_us;
+        return TUNE_OK;
+    }
     TRY(glance(out, timer, candidate));
     if (out->cut_short)
         return TUNE_OK;
-    TRY(time_beside_anchor(out, timer, candidate));
+    tune_status status = time_beside_anchor(out, timer, candidate);
+    TRY(status == TUNE_ERR_DEVICE ? recover_from_fault(out, timer, candidate) : status);
     timer->best_us = fmin(timer->best_us, out->time_us);
     // A slow anchor would cost more time than the candidates, and feel the clock differently.
     if (out->time_us * hopeless_factor < timer->anchor_us)
-        set_anchor(timer, candidate, out->time_us);
+        anchor_on(out, timer, candidate);
     return TUNE_OK;
 }
 

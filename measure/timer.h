@@ -11,6 +11,7 @@ typedef struct {
     /// Only timer_compare sets them.
     double speedup, speedup_low, speedup_high;
     bool cut_short;   // So much slower than the best that a glance was enough.
+    bool is_anchor;   // Later candidates are timed beside this one.
     const char *mode; // For the record, as in "cold L2, rotating buffers, graph". Static.
 } Timing;
 
@@ -19,10 +20,13 @@ typedef struct {
 typedef struct {
     Runner *runner;
     bool warm_cache;
+    double best_us; // A candidate is cut short by this. It may be lowered.
+    /// Empty unless the anchor failed during the latest timer_screen, which then dropped it.
+    char anchor_fault[512];
     // Private. The anchor is an earlier candidate, timed beside each new one to cancel drift.
     Arena *anchor_arena;
     Executable anchor;
-    double anchor_us, best_us;
+    double anchor_us;
 } Timer;
 
 void timer_free(Timer *timer);
@@ -30,7 +34,11 @@ void timer_free(Timer *timer);
 /// Continues the scale of an earlier timer, which gave this checked candidate `time_us`.
 void timer_resume(Timer *timer, const Executable *candidate, double time_us);
 
+/// Continues the scale of another timer, on another device of the same kind.
+void timer_follow(Timer *timer, const Timer *other);
+
 /// A quick time for a checked candidate, on the scale of those that came before it.
+/// A failure is the candidate's own, never the anchor's.
 tune_status timer_screen(Timing *out, Timer *timer, const Executable *candidate);
 
 /// Times the leaders again, interleaved and at length: these are the times to report. With

@@ -1,7 +1,6 @@
-// A search on a GPU. The model's favourites go first, then the strategy's; later candidates compile
-// while one is checked and timed. In the end the leaders are timed again, side by side.
-
-#include "measure/timer.h"
+// A search on real devices. Later candidates compile while earlier ones are checked and timed, and
+// each is stored before it is reported. In the end the leaders are timed again, side by side, on
+// one device.
 #include "search/queue.h"
 #include "workload/analysis.h"
 
@@ -11,13 +10,11 @@ enum {
     FINALISTS = 8,
     MOST_IN_FINAL = FINALISTS + 1, // With the standing winner.
     FINAL_ATTEMPTS = 4,
-    QUEUED_PER_JOB = 2, // So that one slow compile at the head does not idle the other threads.
 };
 
 typedef struct {
     Session *session;
     Queue queue;
-    Timer timer;
     bool spent; // No more candidates will come.
 } Measuring;
 
@@ -32,9 +29,9 @@ static tune_status push_candidate(Measuring *run) {
 
 static tune_status fill_queue(Measuring *run) {
     const Session *session = run->session;
-    int64_t room = min_i64((int64_t)QUEUED_PER_JOB * session->tuning.jobs,
-                           session->wanted_trials - session->trials);
-    while (!run->spent && run->queue.count < room) {
+    int64_t missing = session->wanted_trials - session->trials - run->queue.count;
+    for (int64_t room = min_i64(queue_room(&run->queue), missing); room > 0 && !run->spent;
+         room--) {
         tune_status status = push_candidate(run);
         run->spent = status == TUNE_ERR_NOT_FOUND;
         if (!run->spent)
@@ -43,35 +40,44 @@ static tune_status fill_queue(Measuring *run) {
     return TUNE_OK;
 }
 
-static void note_timing(Trial *trial, const Timing *timing) {
-    trial->record.time_us = timing->time_us;
-    trial->record.timing = timing->mode;
-}
-
-static tune_status screen(Trial *trial, Measuring *run) {
-    if (trial->record.failure)
-        return TUNE_OK;
-    Timing timing;
-    tune_status status = timer_screen(&timing, &run->timer, &trial->executable);
-    if (status == TUNE_OK)
-        note_timing(trial, &timing);
-    return trial_absorb(trial, run->session, status);
-}
-
 static tune_status store(const Measuring *run, const Record *records, int count) {
     return db_store(run->session->tuning.db, &run->session->tuning.key, records, count);
 }
 
+// Stores what has failed. The caller owns `*out`, also after a failure.
+static tune_status pop(Trial **out, Measuring *run) {
+    TRY(queue_pop(out, &run->queue));
+    if ((*out)->casualty)
+        TRY(store(run, (*out)->casualty, 1));
+    return (*out)->record.failure ? store(run, &(*out)->record, 1) : TUNE_OK;
+}
+
 static tune_status measure_next(Measuring *run) {
     Trial *trial;
-    TRY(queue_pop(&trial, &run->queue));
-    tune_status status = screen(trial, run);
-    if (status == TUNE_OK)
+    tune_status status = pop(&trial, run);
+    if (status == TUNE_OK && !trial->record.failure)
         status = store(run, &trial->record, 1);
     if (status == TUNE_OK) {
+        trial->examiner->trials++;
         session_count(run->session, &trial->record);
         session_show_progress(run->session, run->session->trials);
     }
+    trial_free(trial);
+    return status;
+}
+
+static tune_status find_leaders(Records *out, const Measuring *run, int limit) {
+    Session *session = run->session;
+    return db_leaders(out, session->arena, session->tuning.db, &session->tuning.key,
+                      SOURCE_MEASURED, session->blank.device, limit);
+}
+
+static tune_status try_anchor(Measuring *run, const Record *anchor) {
+    Trial *trial;
+    queue_push(&run->queue, anchor);
+    tune_status status = pop(&trial, run);
+    if (status == TUNE_OK && !trial->record.failure)
+        station_anchor(run->queue.home, trial, anchor->time_us);
     trial_free(trial);
     return status;
 }
@@ -80,25 +86,14 @@ static tune_status measure_next(Measuring *run) {
 // those. Not beside a finalist, if there is a choice: under the final's steady load a GPU slows
 // down.
 static tune_status resume_timer(Measuring *run) {
-    Session *session = run->session;
     Records leaders;
-    TRY(db_leaders(&leaders, session->arena, session->tuning.db, &session->tuning.key,
-                   SOURCE_MEASURED, session->blank.device, MOST_IN_FINAL + 1));
-    if (leaders.count == 0)
-        return TUNE_OK;
-    const Record *anchor = leaders.items;
-    while (anchor->confirmed && anchor < &leaders.items[leaders.count - 1])
-        anchor++;
-    Trial *trial;
-    queue_push(&run->queue, anchor);
-    TRY(queue_pop(&trial, &run->queue));
-    tune_status status = TUNE_OK;
-    if (trial->record.failure)
-        status = store(run, &trial->record, 1);
-    else
-        timer_resume(&run->timer, &trial->executable, anchor->time_us);
-    trial_free(trial);
-    return status;
+    TRY(find_leaders(&leaders, run, 2 * MOST_IN_FINAL));
+    int first = 0;
+    while (first < leaders.count - 1 && leaders.items[first].confirmed)
+        first++;
+    for (int i = first; i < leaders.count && !run->queue.home->anchor.schedule; i++)
+        TRY(try_anchor(run, &leaders.items[i]));
+    return TUNE_OK;
 }
 
 static tune_status measure_candidates(Measuring *run) {
@@ -108,14 +103,15 @@ static tune_status measure_candidates(Measuring *run) {
     session_begin_phase(session, TUNE_PHASE_MEASURING, session->trials, session->wanted_trials);
     TRY(fill_queue(run));
     while (run->queue.count > 0) {
+        TRY(queue_spread(&run->queue));
         TRY(measure_next(run));
         if (session->trials < session->wanted_trials && session_out_of_time(session)) {
             session->stop = TUNE_STOP_TIME;
-            return queue_clear(&run->queue);
+            break;
         }
         TRY(fill_queue(run));
     }
-    return TUNE_OK;
+    return queue_clear(&run->queue);
 }
 
 typedef struct {
@@ -124,81 +120,114 @@ typedef struct {
 } Final;
 
 // The standing winner always defends its place, however the others' single readings compare.
-static tune_status push_finalists(Measuring *run) {
+// Records that this device has never timed can only be remeasured by their estimates.
+static tune_status find_finalists(Records *out, const Measuring *run) {
+    enum { MOST_CONSIDERED = 4000 };
     Session *session = run->session;
     const Tuning *tuning = &session->tuning;
-    const char *device = session->blank.device;
+    int limit = tuning->extra.verify ? MOST_CONSIDERED : FINALISTS;
     Records leaders;
-    TRY(db_leaders(&leaders, session->arena, tuning->db, &tuning->key, SOURCE_MEASURED, device,
-                   FINALISTS));
-    if (leaders.count == 0)
+    TRY(find_leaders(&leaders, run, limit));
+    const char *device = leaders.count ? session->blank.device : NULL;
+    if (leaders.count == 0 && !tuning->remeasures)
         return TUNE_OK;
-    Record winner;
-    TRY(db_best(&winner, session->arena, tuning->db, &tuning->key, device));
-    queue_push(&run->queue, &winner);
-    for (int i = 0; i < leaders.count; i++)
-        if (strcmp(leaders.items[i].schedule, winner.schedule) != 0)
-            queue_push(&run->queue, &leaders.items[i]);
+    if (leaders.count == 0)
+        TRY(db_leaders(&leaders, session->arena, tuning->db, &tuning->key, SOURCE_ESTIMATED, "",
+                       limit));
+    Record winner = {.schedule = ""};
+    tune_status status = db_best(&winner, session->arena, tuning->db, &tuning->key, device);
+    if (status != TUNE_ERR_NOT_FOUND)
+        TRY(status);
+    if (status == TUNE_OK && space_admits(&session->space, winner.schedule))
+        VEC_PUSH(session->arena, out, winner);
+    for (int i = 0; i < leaders.count && out->count < MOST_IN_FINAL; i++)
+        if (strcmp(leaders.items[i].schedule, winner.schedule) != 0 &&
+            space_admits(&session->space, leaders.items[i].schedule))
+            VEC_PUSH(session->arena, out, leaders.items[i]);
     return TUNE_OK;
 }
 
-// Each finalist is checked once more, and timed alone so that a fault can be put down to it.
+// Each finalist is checked and timed once more by itself, so that a fault can be put down to it.
 static tune_status admit_finalists(Final *final, Measuring *run) {
     session_begin_phase(run->session, TUNE_PHASE_COMPARING, 0, run->queue.count);
     for (int done = 1; run->queue.count > 0; done++) {
         Trial *trial;
-        TRY(queue_pop(&trial, &run->queue));
-        final->trials[final->count++] = trial;
-        TRY(screen(trial, run));
-        if (trial->record.failure) {
-            TRY(store(run, &trial->record, 1));
-            trial_free(final->trials[--final->count]);
-        }
+        tune_status status = pop(&trial, run);
+        if (status == TUNE_OK && !trial->record.failure)
+            final->trials[final->count++] = trial;
+        else
+            trial_free(trial);
+        TRY(status);
         session_show_progress(run->session, done);
     }
     return TUNE_OK;
 }
 
 static tune_status compare(const Final *final, Measuring *run) {
+    Timer *timer = &run->queue.home->timer;
     const Executable *executables[COUNT_OF(final->trials)];
     for (int i = 0; i < final->count; i++)
         executables[i] = &final->trials[i]->executable;
     Timing timings[COUNT_OF(final->trials) + 1];
     if (problem_is_plain_product(&(PlainProduct){0}, run->session->tuning.problem) &&
-        timer_compare(timings, &run->timer, executables, final->count, true) == TUNE_OK) {
+        timer_compare(timings, timer, executables, final->count, true) == TUNE_OK) {
         run->session->library_us = timings[final->count].time_us;
     } else {
         TRY(session_check_cancelled(run->session));
-        TRY(timer_compare(timings, &run->timer, executables, final->count, false));
+        TRY(timer_compare(timings, timer, executables, final->count, false));
     }
     Record records[COUNT_OF(final->trials)];
     for (int i = 0; i < final->count; i++) {
-        note_timing(final->trials[i], &timings[i]);
         records[i] = final->trials[i]->record;
+        records[i].time_us = timings[i].time_us;
+        records[i].timing = timings[i].mode;
         records[i].confirmed = true;
     }
     return store(run, records, final->count);
 }
 
+// A kernel that faults once in thousands of launches shows only under the final's long load.
+static tune_status find_culprits(const Final *final, Measuring *run) {
+    for (int i = 0; i < final->count; i++) {
+        Trial *trial = final->trials[i];
+        const Executable *alone = &trial->executable;
+        TRY(trial_absorb(trial,
+                         timer_compare(&(Timing){0}, &run->queue.home->timer, &alone, 1, false)));
+        if (trial->record.failure)
+            TRY(store(run, &trial->record, 1));
+    }
+    return error_set(TUNE_ERR_DEVICE, "the leaders failed when they were timed side by side");
+}
+
+static tune_status run_final(Final *final, Measuring *run) {
+    TRY(admit_finalists(final, run));
+    if (final->count == 0)
+        return error_set(TUNE_ERR_DEVICE, "the leaders failed when they were run again");
+    tune_status status = compare(final, run);
+    return status == TUNE_ERR_DEVICE ? find_culprits(final, run) : status;
+}
+
 // TUNE_ERR_DEVICE if it is worth another attempt.
 static tune_status hold_final(Measuring *run) {
-    TRY(push_finalists(run));
-    if (run->queue.count == 0)
+    Records finalists = {0};
+    TRY(find_finalists(&finalists, run));
+    if (finalists.count == 0)
         return TUNE_OK;
+    for (int i = 0; i < finalists.count; i++)
+        queue_push_leader(&run->queue, &finalists.items[i]);
     Final final = {0};
-    tune_status status = admit_finalists(&final, run);
-    if (status == TUNE_OK)
-        status = final.count
-                     ? compare(&final, run)
-                     : error_set(TUNE_ERR_DEVICE, "the leaders failed when they were run again");
+    tune_status status = run_final(&final, run);
     for (int i = 0; i < final.count; i++)
         trial_free(final.trials[i]);
     return status;
 }
 
 static tune_status measure_and_compare(Measuring *run) {
-    if (run->session->trials < run->session->wanted_trials)
+    const Session *session = run->session;
+    if (session->trials < session->wanted_trials)
         TRY(measure_candidates(run));
+    if (session->tuning.postpones_final)
+        return TUNE_OK;
     tune_status status = TUNE_ERR_DEVICE;
     for (int attempt = 0; attempt < FINAL_ATTEMPTS && status == TUNE_ERR_DEVICE; attempt++)
         status = hold_final(run);
@@ -206,11 +235,10 @@ static tune_status measure_and_compare(Measuring *run) {
 }
 
 tune_status measure_trials(Session *session) {
-    Measuring run = {.session = session, .timer = {.runner = session->tuning.runner}};
+    Measuring run = {.session = session};
     tune_status status = queue_open(&run.queue, session);
     if (status == TUNE_OK)
         status = measure_and_compare(&run);
     queue_close(&run.queue);
-    timer_free(&run.timer);
     return status;
 }

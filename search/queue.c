@@ -1,143 +1,165 @@
 #include "search/queue.h"
 
-#include "codegen/backend.h"
+#include "search/crew.h"
 
-tune_status queue_open(Queue *out, Session *session) {
-    const Tuning *tuning = &session->tuning;
-    *out = (Queue){.session = session};
-    if (tuning->runner)
-        TRY(tuner_plain(&out->plain, session->arena, tuning->problem, tuning->runner));
-    return pool_open(&out->pool, tuning->jobs);
+// So that one slow compile does not idle the others, and a device always finds a trial ready.
+enum { QUEUED_PER_COMPILER = 2, QUEUED_PER_FURTHER_DEVICE = 2 };
+
+static tune_status open_pool(Queue *queue) {
+    const Tuning *tuning = &queue->session->tuning;
+    return tuning->fleet ? pool_open_with(&queue->pool, &tuning->fleet->compilers)
+                         : pool_open(&queue->pool, tuning->jobs);
 }
 
-static Trial *take_first(Queue *queue) {
-    Trial *trial = queue->first;
-    queue->first = trial->next;
-    queue->count--;
-    return trial;
+static void add_station(Queue *queue, Member *member, const Executable *plain) {
+    Session *session = queue->session;
+    VEC_PUSH(session->arena, &queue->stations,
+             (Station){member, .timer = {.runner = member->runner},
+                       .check = {.seed = session->tuning.options.seed, .plain = plain},
+                       .times = session->measures});
+}
+
+static tune_status open_stations(Queue *queue) {
+    Arena *arena = queue->session->arena;
+    const Tuning *tuning = &queue->session->tuning;
+    const Executable *plain;
+    TRY(tuner_plain_in(&plain, arena, tuning->problem, tuning->runner, queue->pool));
+    Fleet *fleet = tuning->fleet;
+    if (!fleet)
+        add_station(queue, ARENA_NEW(arena, Member, .runner = tuning->runner), plain);
+    for (int i = 0; fleet && i < fleet->members.count; i++)
+        if (fleet->members.items[i].runner)
+            add_station(queue, &fleet->members.items[i], plain);
+    queue->home = queue->stations.items;
+    return TUNE_OK;
+}
+
+tune_status queue_open(Queue *out, Session *session) {
+    *out = (Queue){.session = session};
+    pthread_mutex_init(&out->mutex, NULL);
+    TAILQ_INIT(&out->trials);
+    TRY(open_pool(out));
+    return session->tuning.runner ? open_stations(out) : TUNE_OK;
+}
+
+static void drop_trials(Queue *queue) {
+    crew_stop(queue->crew);
+    queue->crew = NULL;
+    pool_close(queue->pool);
+    for (Trial *trial = TAILQ_FIRST(&queue->trials), *later; trial; trial = later) {
+        later = TAILQ_NEXT(trial, link);
+        trial_free(trial);
+    }
+    TAILQ_INIT(&queue->trials);
+    queue->count = 0;
 }
 
 void queue_close(Queue *queue) {
-    pool_close(queue->pool);
-    while (queue->first)
-        trial_free(take_first(queue));
+    drop_trials(queue);
+    for (int i = 0; i < queue->stations.count; i++)
+        station_close(&queue->stations.items[i]);
+    pthread_mutex_destroy(&queue->mutex);
 }
 
 tune_status queue_clear(Queue *queue) {
-    queue_close(queue);
-    return pool_open(&queue->pool, queue->session->tuning.jobs);
-}
-
-void trial_free(Trial *trial) {
-    if (trial)
-        arena_free(trial->arena);
-}
-
-static void fail(Trial *trial, const char *kind, const char *reason) {
-    trial->record.failure = kind;
-    trial->record.reason = arena_strdup(trial->arena, reason);
-    trial->record.checked_on = NULL;
-}
-
-static void reject(Trial *trial, Session *session, const char *rejected_by) {
-    if (rejected_by)
-        reasons_add(&session->space.rejected, rejected_by, error_message());
-    else
-        reasons_add(&session->space.refused, rejected_by = "schedule", error_message());
-    fail(trial, "rejected", arena_printf(trial->arena, "%s: %s", rejected_by, error_message()));
-}
-
-const char *failure_kind(tune_status status) {
-    switch (status) {
-    case TUNE_ERR_COMPILE:
-        return "compile";
-    case TUNE_ERR_WRONG_RESULT:
-        return "wrong_result";
-    case TUNE_ERR_DEVICE:
-        return "device";
-    default:
-        return NULL;
+    if (queue->count == 0) {
+        crew_stop(queue->crew);
+        queue->crew = NULL;
+        return TUNE_OK;
     }
+    drop_trials(queue);
+    return open_pool(queue);
 }
 
-tune_status trial_absorb(Trial *trial, Session *session, tune_status status) {
-    const char *kind = failure_kind(status);
-    if (!kind)
-        return status;
-    reasons_add(&session->failed, kind, error_message());
-    fail(trial, kind, error_message());
-    return TUNE_OK;
+// Where kernels run on the processors that compile, nothing else may run beside a timing. So a
+// whole batch is proposed and compiled, and then it is timed.
+static bool works_in_batches(const Queue *queue) {
+    return queue->session->tuning.target->cpu;
 }
 
-// Lowering starts again from the text, so what gets checked is exactly what gets stored. It can
-// fail only for a record that another version made.
-static void begin_compiling(Trial *trial, Queue *queue) {
-    Session *session = queue->session;
-    const Target *target = session->tuning.target;
-    const char *rejected_by;
-    if (schedule_lower(&trial->program, &rejected_by, trial->arena, session->tuning.problem,
-                       &session->space.pipeline, trial->record.schedule, "record") != TUNE_OK) {
-        reject(trial, session, rejected_by);
-        return;
-    }
-    trial->compilation =
-        pool_submit(queue->pool, backend_source(trial->arena, &trial->program, target), target);
+int queue_room(const Queue *queue) {
+    if (works_in_batches(queue) && queue->count > 0)
+        return 0;
+    return QUEUED_PER_COMPILER * pool_size(queue->pool) +
+           QUEUED_PER_FURTHER_DEVICE * (queue->stations.count - 1) - queue->count;
+}
+
+bool queue_is_ready(const Queue *queue, const Trial *trial) {
+    if (works_in_batches(queue))
+        return !queue->filling && pool_has_finished(queue->pool, NULL);
+    return !trial->compilation || pool_has_finished(queue->pool, trial->compilation);
+}
+
+static void push(Queue *queue, const Record *record, bool is_leader) {
+    Trial *trial = trial_begin(queue->session, queue->pool, record);
+    trial->is_leader = is_leader;
+    pthread_mutex_lock(&queue->mutex);
+    TAILQ_INSERT_TAIL(&queue->trials, trial, link);
+    queue->filling = true;
+    pthread_mutex_unlock(&queue->mutex);
+    queue->count++;
 }
 
 void queue_push(Queue *queue, const Record *record) {
-    Record own = queue->session->blank;
-    own.schedule = record->schedule;
-    own.answers = record->answers;
-    own.estimate_us = record->estimate_us;
-    own.time_us = queue->session->measures ? 0 : record->estimate_us;
-    Arena *arena = arena_new();
-    Trial *trial = ARENA_NEW(arena, Trial, .arena = arena, .record = record_copy(arena, &own));
-    *(queue->first ? &queue->last->next : &queue->first) = trial;
-    queue->last = trial;
-    queue->count++;
-    begin_compiling(trial, queue);
+    push(queue, record, false);
 }
 
-static tune_status check(Trial *trial, const Queue *queue) {
-    Runner *runner = queue->session->tuning.runner;
-    CheckReport report;
-    CheckOptions options = {.seed = queue->session->tuning.options.seed, .plain = queue->plain};
-    TRY(runner->check(runner, &report, &trial->executable, &options));
-    trial->record.checked_on = runner->device.emulated ? "emulator" : "gpu";
-    return TUNE_OK;
+void queue_push_leader(Queue *queue, const Record *record) {
+    push(queue, record, true);
 }
 
-int64_t most_shared_bytes(const Program *program) {
-    int64_t most = 0;
-    for (int i = 0; i < program->kernels.count; i++)
-        most = max_i64(most, program->kernels.items[i].launch.shared_bytes);
-    return most;
+bool queue_dismiss(Queue *queue, Station *station, tune_status status) {
+    Station *other = queue->stations.items, *end = other + queue->stations.count;
+    while (other < end && (other->is_out || other == station))
+        other++;
+    if (status != TUNE_ERR_UNAVAILABLE || other == end)
+        return false;
+    station->is_out = true;
+    station->member->trouble = arena_strdup(queue->session->tuning.fleet->arena, error_message());
+    queue->home = other;
+    return true;
 }
 
-static tune_status finish(Trial *trial, Queue *queue) {
-    Session *session = queue->session;
-    Image *image = ARENA_ARRAY(trial->arena, Image, 1);
-    TRY(pool_wait(image, trial->arena, queue->pool, trial->compilation));
-    trial->record.registers = image->most.registers;
-    trial->record.shared_bytes = most_shared_bytes(&trial->program);
-    if (backend_verify(image) != TUNE_OK) {
-        reject(trial, session, BACKEND_VERIFY_NAME);
+static tune_status examine_at_home(Queue *queue, Trial *trial) {
+    for (int64_t seen = 0; !queue_is_ready(queue, trial); seen = pool_await_news(queue->pool, seen))
+        TRY(session_check_cancelled(queue->session));
+    TRY(trial_collect(trial, queue->session->tuning.problem, queue->pool));
+    if (!queue->home)
         return TUNE_OK;
-    }
-    trial->executable =
-        executable_make(trial->arena, session->tuning.problem, &trial->program, image);
-    return session->tuning.runner ? check(trial, queue) : TUNE_OK;
+    tune_status status;
+    do
+        status = station_examine(queue->home, trial);
+    while (queue_dismiss(queue, queue->home, status));
+    trial->examiner = queue->home->member;
+    return status;
+}
+
+static tune_status take_examined(Trial **out, Queue *queue) {
+    if (queue->crew)
+        return crew_await(out, queue->crew);
+    queue->filling = false;
+    *out = TAILQ_FIRST(&queue->trials);
+    TRY(examine_at_home(queue, *out));
+    TAILQ_REMOVE(&queue->trials, *out, link);
+    return TUNE_OK;
 }
 
 tune_status queue_pop(Trial **out, Queue *queue) {
     *out = NULL;
     TRY(session_check_cancelled(queue->session));
-    Trial *trial = take_first(queue);
-    tune_status status = trial->record.failure ? TUNE_OK : finish(trial, queue);
-    status = trial_absorb(trial, queue->session, status);
-    if (status == TUNE_OK)
-        *out = trial;
-    else
-        trial_free(trial);
-    return status;
+    Trial *trial;
+    TRY(take_examined(&trial, queue));
+    queue->count--;
+    trial_count_rejection(trial, queue->session);
+    *out = trial;
+    return TUNE_OK;
+}
+
+tune_status queue_spread(Queue *queue) {
+    if (queue->crew || queue->stations.count < 2 || !queue->home->anchor.schedule)
+        return TUNE_OK;
+    for (int i = 0; i < queue->stations.count; i++)
+        if (&queue->stations.items[i] != queue->home)
+            station_follow(&queue->stations.items[i], queue->home);
+    return crew_start(&queue->crew, queue);
 }

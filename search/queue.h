@@ -1,46 +1,51 @@
-// Trials on their way from a schedule's text to a checked kernel. They compile side by side, and
-// come out in the order in which they went in. Internal to search/.
+// The trials in flight. They compile side by side. Then one device examines them on the caller's
+// thread, and they come out in order; or, once the queue is spread, each device takes whichever is
+// ready on a thread of its own. Internal to search/.
 #ifndef TUNE_SEARCH_QUEUE_H
 #define TUNE_SEARCH_QUEUE_H
 
-#include "measure/pool.h"
-#include "search/session.h"
+#include "search/station.h"
 
-typedef struct Trial {
-    Arena *arena; // Holds the trial itself.
-    Record record;
-    Executable executable; // Unless the record has a failure.
-    // Private:
-    Program program;
-    Compilation *compilation;
-    struct Trial *next;
-} Trial;
+#include <pthread.h>
+
+typedef struct Crew Crew;
 
 typedef struct {
     Session *session;
     Pool *pool;
-    const Executable *plain;
-    Trial *first, *last;
     int count;
+    VEC(Station) stations;
+    Station *home; // The one that works alone; NULL if the session has no runner.
+    Crew *crew;    // While it is spread.
+    // Shared with the crew:
+    pthread_mutex_t mutex;
+    TAILQ_HEAD(, Trial) trials;
+    bool filling; // The latest call was a push.
 } Queue;
 
-/// The queue needs queue_close, also after a failure.
+/// The queue must not move, and needs queue_close also after a failure.
 tune_status queue_open(Queue *out, Session *session);
 void queue_close(Queue *queue);
-/// Drops the trials that are in it, and their compilations.
+/// Drops the trials that are in it with their compilations, and gathers it.
 tune_status queue_clear(Queue *queue);
 
-/// Lowers the record's schedule and starts its compilation. Copies the schedule, its answers and
-/// its estimate into a new record of this session.
+/// How many more trials it takes to keep the compilers and the devices busy.
+int queue_room(const Queue *queue);
 void queue_push(Queue *queue, const Record *record);
-/// Takes the oldest trial through the filter of machine code and, if there is a runner, the check.
-/// What is wrong with the candidate goes into its record; a status is about anything else.
+void queue_push_leader(Queue *queue, const Record *record);
+/// A trial that has been examined, and whose rejection is counted.
 /// The caller owns `*out`, which is NULL on failure.
 tune_status queue_pop(Trial **out, Queue *queue);
 
-/// If `status` blames the candidate, records and counts that, and returns TUNE_OK.
-tune_status trial_absorb(Trial *trial, Session *session, tune_status status);
-/// Accepts NULL.
-void trial_free(Trial *trial);
+/// Puts all devices to work, once `home` has an anchor to give them one scale. Until then, and with
+/// one device, it does nothing.
+tune_status queue_spread(Queue *queue);
+
+// For the crew, which holds the mutex:
+
+/// Whether a device may take the trial.
+bool queue_is_ready(const Queue *queue, const Trial *trial);
+/// Whether `status` says that the station cannot work, and another is left to. If so, it is out.
+bool queue_dismiss(Queue *queue, Station *station, tune_status status);
 
 #endif

@@ -12,7 +12,6 @@ typedef struct {
     VEC(tune_reason) kinds; // The most frequent first.
 } Reasons;
 
-/// Borrows `name`.
 void reasons_add(Reasons *reasons, const char *name, const char *message);
 /// A copy, as a list. NULL if there are none.
 const tune_reason *reasons_list(Arena *arena, const Reasons *reasons);

@@ -4,26 +4,33 @@
 #include "codegen/backend.h"
 #include "search/session.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CHECKED_LEADERS = 3 };
 
-// Another GPU of the target's architecture can check its kernels, but not stand in for its speed.
-static bool can_measure(const Runner *runner, const Target *target) {
-    const DeviceInfo *device = &runner->device;
-    if (device->emulated)
-        return false;
-    Target own;
-    return strcmp(target->name, target->arch) == 0 ||
-           (target_for_device(&own, device->name, device->major, device->minor, device->sm_count) ==
-                TUNE_OK &&
-            strcmp(own.name, target->name) == 0);
+// An estimate cannot take the place of a measurement.
+static tune_status require_something_to_remeasure(const Session *session) {
+    const Tuning *tuning = &session->tuning;
+    Record best;
+    TRY(db_best(&best, session->arena, tuning->db, &tuning->key, NULL));
+    if (!session->measures && strcmp(best.source, SOURCE_MEASURED) == 0)
+        return error_set(TUNE_ERR_UNAVAILABLE,
+                         "the records were measured on the %s, and this machine has none",
+                         best.device);
+    return TUNE_OK;
 }
 
 static tune_status run_session(Session *session) {
+    if (session->tuning.remeasures) {
+        TRY(require_something_to_remeasure(session));
+        session->wanted_trials = session->trials;
+    }
     if (session->measures)
         return measure_trials(session);
     TRY(estimate_trials(session));
+    if (session->tuning.postpones_final)
+        return TUNE_OK;
     return estimate_verify_leaders(&(Record){0}, session, CHECKED_LEADERS);
 }
 
@@ -46,12 +53,21 @@ static tune_status explain_no_winner(const Session *session) {
     return space_explain_emptiness(&session->space);
 }
 
-static tune_status summarize(const tune_summary **out, Arena *arena, const Session *session,
+static tune_status count_failure(void *reasons, const Record *record) {
+    if (record->failure && strcmp(record->failure, FAILURE_REJECTED) != 0)
+        reasons_add(reasons, record->failure, record->reason ? record->reason : "");
+    return TUNE_OK;
+}
+
+static tune_status summarize(const tune_summary **out, Arena *arena, Session *session,
                              bool cancelled) {
     const Tuning *tuning = &session->tuning;
     const DeviceInfo *found = &tuning->runner->device;
     const char *gpu = found->emulated ? NULL : arena_strdup(arena, found->name);
     const char *device = session->measures ? gpu : NULL;
+    // From the database, so that they are of the same trials that the summary counts.
+    TRY(db_each_record(tuning->db, &tuning->key, session->blank.source, session->blank.device,
+                       count_failure, &session->failed));
     Record best;
     tune_status status = db_best(&best, arena, tuning->db, &tuning->key, device);
     if (status != TUNE_OK && status != TUNE_ERR_NOT_FOUND)
@@ -67,14 +83,15 @@ static tune_status summarize(const tune_summary **out, Arena *arena, const Sessi
         .other_gpu = session->measures ? NULL : gpu);
     if (cancelled)
         return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
-    return status == TUNE_OK ? TUNE_OK : explain_no_winner(session);
+    bool undecided = tuning->postpones_final && isfinite(session->best_us);
+    return status == TUNE_OK || undecided ? TUNE_OK : explain_no_winner(session);
 }
 
 tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *tuning) {
     *out = NULL;
     Session session;
     tune_status status =
-        session_open(&session, tuning, can_measure(tuning->runner, tuning->target));
+        session_open(&session, tuning, runner_measures(tuning->runner, tuning->target));
     if (status == TUNE_OK)
         status = run_session(&session);
     if (status == TUNE_OK || status == TUNE_ERR_INTERRUPTED)
@@ -83,8 +100,8 @@ tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *t
     return status;
 }
 
-tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
-                        const Runner *runner) {
+tune_status tuner_plain_in(const Executable **out, Arena *arena, const Problem *problem,
+                           const Runner *runner, Pool *pool) {
     *out = NULL;
     if (runner->device.emulated)
         return TUNE_OK;
@@ -96,9 +113,18 @@ tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *pro
     TRY(schedule_lower(program, &(const char *){NULL}, arena, problem, &pipeline, sched_text(sched),
                        "plain"));
     Image *image = ARENA_ARRAY(arena, Image, 1);
-    TRY(backend_compile(image, arena, backend_source(arena, program, &runner->target),
-                        &runner->target));
+    const char *source = backend_source(arena, program, &runner->target);
+    TRY(pool_wait(image, arena, pool, pool_submit(pool, source, &runner->target)));
     Executable plain = executable_make(arena, problem, program, image);
     *out = arena_copy(arena, &plain, sizeof plain);
     return TUNE_OK;
+}
+
+tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
+                        const Runner *runner) {
+    Pool *pool;
+    TRY(pool_open(&pool, 1));
+    tune_status status = tuner_plain_in(out, arena, problem, runner, pool);
+    pool_close(pool);
+    return status;
 }

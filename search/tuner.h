@@ -4,7 +4,7 @@
 #define TUNE_SEARCH_TUNER_H
 
 #include "db/db.h"
-#include "measure/runner.h"
+#include "measure/fleet.h"
 #include "search/space.h"
 
 /// All of it is borrowed.
@@ -17,6 +17,14 @@ typedef struct {
     Database *db;
     Runner *runner;
     int jobs;
+    /// May be NULL. Otherwise `runner` is its first, and it says where to compile in place of
+    /// `jobs`.
+    Fleet *fleet;
+    /// The leaders are neither compared nor, if estimated, checked. A later search does that, even
+    /// one that has no trial left to do. Until then the summary's best may be stale or missing.
+    bool postpones_final;
+    /// No new trials: the stored leaders are compiled, checked and, if the runner can, timed again.
+    bool remeasures;
     tune_search_options options;
 } Tuning;
 
@@ -30,7 +38,12 @@ tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
 /// What a runner on a GPU wants for CheckOptions.plain; NULL for the emulator, which needs none.
 tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
                         const Runner *runner);
+/// The same, with the compilers of `pool`.
+tune_status tuner_plain_in(const Executable **out, Arena *arena, const Problem *problem,
+                           const Runner *runner, Pool *pool);
 
+/// A record's failure if a filter turned it down.
+#define FAILURE_REJECTED "rejected"
 /// "compile", "wrong_result" or "device" for a status that blames a candidate; else NULL.
 const char *failure_kind(tune_status status);
 /// Of any of its kernels.

@@ -32,6 +32,14 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+    ENTER(NEEDS_INIT);
+    REQUIRE(uuid);
+    REQUIRE_DEVICE(device);
+    *uuid = (CUuuid){"tune emulator"};
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
     ENTER(NEEDS_INIT);
     REQUIRE(bytes);

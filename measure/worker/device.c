@@ -5,6 +5,9 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { LOADING_MS = 60000 };
 
 static tune_status describe(DeviceInfo *info, const Driver *driver, CUdevice device) {
     int l2_bytes = 0;
@@ -22,26 +25,32 @@ static tune_status describe(DeviceInfo *info, const Driver *driver, CUdevice dev
                         device));
     info->l2_bytes = l2_bytes;
     info->emulated = driver->emulator != NULL;
+    CUuuid uuid;
+    TRY(DRIVER_CALL(driver, cuDeviceGetUuid, &uuid, device));
+    memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
     return DRIVER_CALL(driver, cuDeviceGetName, info->name, (int)sizeof info->name, device);
 }
 
-static tune_status find_device(CUdevice *out, Device *device, int sm) {
+static tune_status find_device(CUdevice *out, Device *device, const WorkerSetup *setup) {
     DeviceInfo *info = &device->info;
     int count = 0;
     TRY(DEVICE_CALL(device, cuDeviceGetCount, &count));
-    for (int ordinal = 0; ordinal < count; ordinal++) {
-        TRY(DEVICE_CALL(device, cuDeviceGet, out, ordinal));
-        TRY(describe(info, &device->driver, *out));
-        if (!sm || info->major * 10 + info->minor == sm)
-            return TUNE_OK;
-    }
     if (!count)
         return error_set(TUNE_ERR_UNAVAILABLE, "the CUDA driver finds no GPU");
-    return error_set(TUNE_ERR_UNAVAILABLE, "the target is sm_%d, but the %s is sm_%d%d", sm,
+    if (!device->driver.emulator)
+        info->gpu_count = count;
+    int first = setup->choice.ordinal % count, last = setup->choice.by_ordinal ? first : count - 1;
+    for (info->ordinal = first; info->ordinal <= last; info->ordinal++) {
+        TRY(DEVICE_CALL(device, cuDeviceGet, out, info->ordinal));
+        TRY(describe(info, &device->driver, *out));
+        if (!setup->sm || info->major * 10 + info->minor == setup->sm)
+            return TUNE_OK;
+    }
+    return error_set(TUNE_ERR_UNAVAILABLE, "the target is sm_%d, but the %s is sm_%d%d", setup->sm,
                      info->name, info->major, info->minor);
 }
 
-static tune_status open_driver(Device *device, const char *path, int sm) {
+static tune_status open_driver(Device *device, const char *path, const WorkerSetup *setup) {
     TRY(driver_open(&device->driver, path));
     int *version = &device->info.driver_version;
     TRY(DEVICE_CALL(device, cuDriverGetVersion, version));
@@ -52,7 +61,7 @@ static tune_status open_driver(Device *device, const char *path, int sm) {
                          *version / 1000, *version % 1000 / 10, CUDA_VERSION / 1000);
     CUdevice found = 0;
     CUcontext context;
-    TRY(find_device(&found, device, sm));
+    TRY(find_device(&found, device, setup));
     TRY(DEVICE_CALL(device, cuDevicePrimaryCtxRetain, &context, found));
     TRY(DEVICE_CALL(device, cuCtxSetCurrent, context));
     // A blocking stream, so that its work is ordered with cuMemcpyHtoD's on the default one.
@@ -67,8 +76,7 @@ tune_status device_open(Device *out, const WorkerSetup *setup, const char *emula
     *out = (Device){.timeout_ms = setup->timeout_ms};
     if (setup->gpu[0])
         setenv("TUNE_EMULATOR_GPU", setup->gpu, 1);
-    bool found =
-        setup->device == DEVICE_AUTO && open_driver(out, SYSTEM_DRIVER, setup->sm) == TUNE_OK;
+    bool found = setup->device == DEVICE_AUTO && open_driver(out, SYSTEM_DRIVER, setup) == TUNE_OK;
     if (setup->device == DEVICE_AUTO && (!found || out->info.emulated))
         snprintf(out->info.why_emulated, sizeof out->info.why_emulated, "%s",
                  found ? "the system's " SYSTEM_DRIVER " is tune's emulator" : error_message());
@@ -77,7 +85,7 @@ tune_status device_open(Device *out, const WorkerSetup *setup, const char *emula
                          "emulator/" SYSTEM_DRIVER " is missing beside the program%s%s",
                          out->info.why_emulated[0] ? ", and " : "", out->info.why_emulated);
     if (!found)
-        TRY(open_driver(out, emulator_path, setup->sm));
+        TRY(open_driver(out, emulator_path, setup));
     out->acts_as_gpu = !out->info.emulated || setup->device == DEVICE_REHEARSAL;
     return TUNE_OK;
 }
@@ -182,9 +190,11 @@ tune_status device_new_event(CUevent *out, DeviceArena *arena) {
 
 tune_status device_load_module(CUmodule *out, DeviceArena *arena, Bytes cubin, const char *ptx) {
     const Driver *driver = &arena->device->driver;
+    device_set_deadline(arena->device, LOADING_MS, TUNE_ERR_DEVICE, "loading the kernel");
     CUresult result = driver->cuModuleLoadData(out, cubin.data);
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
         result = driver->cuModuleLoadData(out, ptx);
+    device_set_deadline(arena->device, 0, TUNE_OK, "");
     TRY(driver_status(driver, result, "cuModuleLoadData"));
     VEC_PUSH(arena->host, &arena->modules, *out);
     return TUNE_OK;

@@ -1,200 +1,65 @@
-// tune-worker: serves a runner's requests on the socket that is its standard input.
-#include "measure/worker/check.h"
-#include "measure/worker/cublas.h"
-#include "workload/workload.h"
+// tune-worker: runs or compiles kernels, for whoever holds the socket that is its standard input.
+#include "measure/protocol.h"
+#include "measure/worker/serve.h"
 
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    Channel channel;
-    Device device;
-    DeviceArena scratch; // Of one attempt at a request.
-    // What is kept while the problem stays the same.
-    Arena *problem_arena;
-    ProblemText problem_text;
-    const Problem *problem;
-    Baseline baseline;
-    Stopwatch stopwatch;
-    Cublas cublas;
-} Worker;
+// NVRTC recurses deeply, and the main thread's stack depends on the process's limits.
+enum { STACK_BYTES = 64 << 20 };
 
-// A request with all that came with it, and room for the answer.
-typedef struct {
-    Request request;
-    ProblemText problem;
-    Executable *executables;
-    CheckPlan plan;
-    CheckReport report;
-    HostTensor *tensors;
-    int tensor_count;
-    Reading *readings;
-    int reading_count;
-} Job;
+static void compile_one(Channel *channel, Arena *arena) {
+    Target target = protocol_receive_target(channel, arena);
+    const char *source = channel_receive_bytes(channel, arena).data;
+    if (channel->failed)
+        return;
+    Image image;
+    tune_status status = backend_compile(&image, arena, source, &target);
+    protocol_send_reply(channel, status, false);
+    if (status == TUNE_OK)
+        protocol_send_image(channel, &image);
+}
 
-// The main thread may be waiting for a kernel that never ends.
-static void *exit_with_parent(void *unused) {
-    (void)unused;
-    struct pollfd hang_up = {.fd = STDIN_FILENO};
-    while (poll(&hang_up, 1, -1) <= 0)
-        continue;
+static void serve_pool(Channel channel) {
+    protocol_send_reply(&channel, TUNE_OK, false);
+    for (Arena *arena = arena_new(); !channel.failed; arena_reset(arena))
+        compile_one(&channel, arena);
+}
+
+// Never through exit: the driver's own clean-up would wait for a kernel that may never end.
+static void *serve(void *argument) {
+    Channel channel = {.socket = STDIN_FILENO};
+    if (argument && strcmp(argument, COMPILER_ARGUMENT) == 0)
+        serve_pool(channel);
+    else
+        serve_runner(channel);
     _exit(0);
 }
 
-static Job receive_job(Channel *channel, Arena *arena) {
-    Job job = {0};
-    const Request *request = &job.request;
-    channel_receive(channel, &job.request, sizeof job.request);
-    job.problem = protocol_receive_problem(channel, arena);
-    job.executables = ARENA_ARRAY(arena, Executable, request->executable_count);
-    for (int i = 0; i < request->executable_count; i++)
-        job.executables[i] = protocol_receive_executable(channel, arena);
-    if (request->kind == REQUEST_CHECK)
-        job.plan = protocol_receive_plan(channel, arena);
-    job.tensor_count = request->tensor_count;
-    job.tensors = ARENA_ARRAY(arena, HostTensor, job.tensor_count);
-    for (int i = 0; i < job.tensor_count; i++) {
-        Bytes bytes = channel_receive_bytes(channel, arena);
-        job.tensors[i] = (HostTensor){(void *)bytes.data, bytes.size};
-    }
-    job.reading_count = request->rounds * (request->executable_count + request->with_library);
-    job.readings = ARENA_ARRAY(arena, Reading, job.reading_count);
-    return job;
+// The process group is the worker's own, and holds whatever a compiler has started.
+static void end_with_parent(void) {
+    while (poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, -1) <= 0)
+        continue;
+    kill(-getpid(), SIGKILL);
+    _exit(0);
 }
 
-static void release_buffers(Worker *worker) {
-    device_arena_reset(&worker->scratch);
-    baseline_release(&worker->baseline);
-    stopwatch_release(&worker->stopwatch);
-}
-
-static tune_status adopt_problem(Worker *worker, ProblemText text) {
-    if (worker->problem && strcmp(text.definition, worker->problem_text.definition) == 0 &&
-        strcmp(text.shape, worker->problem_text.shape) == 0)
-        return TUNE_OK;
-    release_buffers(worker);
-    Arena *arena = worker->problem_arena;
-    arena_reset(arena);
-    worker->problem = NULL;
-    text = (ProblemText){arena_strdup(arena, text.definition), arena_strdup(arena, text.shape)};
-    const Workload *workload;
-    const Problem *problem;
-    TRY(workload_parse(&workload, arena, "workload", "definition",
-                       (Bytes){text.definition, strlen(text.definition)}));
-    TRY(workload_bind(&problem, arena, workload, text.shape[0] ? text.shape : NULL));
-    worker->problem_text = text;
-    worker->problem = problem;
-    return TUNE_OK;
-}
-
-static tune_status time_job(Worker *worker, const Job *job) {
-    const Request *request = &job->request;
-    DeviceArena *scratch = &worker->scratch;
-    int count = request->executable_count;
-    Contestant *contestants = ARENA_ARRAY(scratch->host, Contestant, count + 1);
-    TRY(stopwatch_prepare(&worker->stopwatch, worker->problem));
-    for (int i = 0; i < count; i++)
-        TRY(contestant_from_executable(&contestants[i], scratch, &job->executables[i]));
-    if (request->with_library)
-        TRY(cublas_contestant(&contestants[count], &worker->cublas, &worker->stopwatch, scratch,
-                              request->warm_cache));
-    return stopwatch_time(job->readings, &worker->stopwatch, scratch, contestants,
-                          count + request->with_library,
-                          (TimingSettings){request->warm_cache, request->rounds, request->span_us});
-}
-
-static tune_status attempt(Worker *worker, Job *job) {
-    const Executable *first = &job->executables[0];
-    worker->device.ran_out_of_memory = false;
-    if (job->request.kind == REQUEST_TIME)
-        return time_job(worker, job);
-    if (job->request.kind == REQUEST_RUN)
-        return run_executable(&worker->scratch, first, job->tensors);
-    return check_executable(&job->report, &worker->baseline, &worker->scratch, first,
-                            job->request.executable_count > 1 ? first + 1 : NULL, &job->plan);
-}
-
-static tune_status perform(Worker *worker, Job *job) {
-    TRY(adopt_problem(worker, job->problem));
-    for (int i = 0; i < job->request.executable_count; i++)
-        job->executables[i].problem = worker->problem;
-    tune_status status = attempt(worker, job);
-    if ((status == TUNE_ERR_UNAVAILABLE || status == TUNE_ERR_DEVICE) &&
-        worker->device.ran_out_of_memory) {
-        release_buffers(worker); // Checking and timing may each fit where both do not.
-        status = attempt(worker, job);
-    }
-    return status;
-}
-
-static void send_reply(Channel *channel, tune_status status, bool spent) {
-    Reply reply = {.worker_is_spent = spent, .status = status};
-    if (status != TUNE_OK)
-        snprintf(reply.message, sizeof reply.message, "%s", error_message());
-    channel_send(channel, &reply, sizeof reply);
-}
-
-static void answer(Worker *worker, const Job *job, tune_status status) {
-    Channel *channel = &worker->channel;
-    const Driver *driver = &worker->device.driver;
-    send_reply(channel, status,
-               status == TUNE_ERR_DEVICE || driver->cuCtxSynchronize() != CUDA_SUCCESS);
-    if (job->request.kind == REQUEST_CHECK)
-        channel_send(channel, &job->report, sizeof job->report);
-    if (status != TUNE_OK)
-        return;
-    for (int i = 0; i < job->tensor_count; i++)
-        if (job->executables[0].tensors[i].role == ROLE_OUTPUT)
-            channel_send(channel, job->tensors[i].data, job->tensors[i].bytes);
-    if (job->request.kind == REQUEST_TIME)
-        CHANNEL_SEND_ARRAY(channel, job->readings, job->reading_count);
-}
-
-static void serve_one(Worker *worker) {
-    Arena *arena = arena_new();
-    Job job = receive_job(&worker->channel, arena);
-    if (!worker->channel.failed) {
-        tune_status status = perform(worker, &job);
-        answer(worker, &job, status);
-        // A wrong kernel may have damaged any of them.
-        if (status == TUNE_ERR_WRONG_RESULT)
-            release_buffers(worker);
-    }
-    device_arena_reset(&worker->scratch);
-    arena_free(arena);
-}
-
-static tune_status start(Worker *worker) {
-    WorkerSetup setup;
-    channel_receive(&worker->channel, &setup, sizeof setup);
-    const char *emulator = channel_receive_bytes(&worker->channel, worker->problem_arena).data;
-    pthread_t watchdog;
-    if (worker->channel.failed || pthread_create(&watchdog, NULL, exit_with_parent, NULL) != 0)
-        return error_set(TUNE_ERR_UNAVAILABLE, "the worker cannot follow its parent");
-    TRY(device_open(&worker->device, &setup, emulator));
-    worker->device.parent = &worker->channel;
-    worker->scratch = device_arena_new(&worker->device);
-    worker->baseline.arena = device_arena_new(&worker->device);
-    worker->stopwatch.arena = device_arena_new(&worker->device);
-    return TUNE_OK;
-}
-
-int main(void) {
+int main(int argc, char **argv) {
     struct stat input;
     if (fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
-        fputs(WORKER_PROGRAM " runs kernels for tune, which starts it when it needs one.\n",
-              stderr);
+        fputs(WORKER_PROGRAM " works for tune, which starts it when it needs one.\n", stderr);
         return 2;
     }
-    Worker worker = {.channel = {.socket = STDIN_FILENO}, .problem_arena = arena_new()};
-    tune_status status = start(&worker);
-    send_reply(&worker.channel, status, false);
-    channel_send(&worker.channel, &worker.device.info, sizeof worker.device.info);
-    while (status == TUNE_OK && !worker.channel.failed)
-        serve_one(&worker);
-    _exit(0); // The driver's own clean-up would wait for a kernel that may never end.
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_t server;
+    if (pthread_create(&server, &attributes, serve, argc > 1 ? argv[1] : NULL) != 0)
+        _exit(1);
+    end_with_parent();
 }

@@ -84,7 +84,7 @@ static void test_the_pool_answers_each_submission_with_its_own_result(void **sta
     enum { COUNT = 8, BROKEN = 2, ABANDONED = 6 };
     Target target = target_named("a100");
     Pool *pool;
-    assert_fails(pool_open(&pool, 0), TUNE_ERR_ARGUMENT, "at least one thread");
+    assert_fails(pool_open(&pool, 0), TUNE_ERR_ARGUMENT, "at least one job");
     assert_ok(pool_open(&pool, 3));
     Compilation *handles[COUNT];
     for (int i = 0; i < COUNT; i++)

@@ -1,0 +1,67 @@
+#include "search/station.h"
+
+#include "measure/other_sizes.h"
+
+void station_close(Station *station) {
+    timer_free(&station->timer);
+    arena_free(station->anchor_arena);
+}
+
+static void remember_anchor(Station *station, const Record *record) {
+    arena_free(station->anchor_arena);
+    station->anchor_arena = arena_new();
+    station->anchor = record_copy(station->anchor_arena, record);
+}
+
+void station_anchor(Station *station, const Trial *trial, double time_us) {
+    timer_resume(&station->timer, &trial->executable, time_us);
+    remember_anchor(station, &trial->record);
+}
+
+void station_follow(Station *station, const Station *other) {
+    timer_follow(&station->timer, &other->timer);
+    remember_anchor(station, &other->anchor);
+}
+
+static tune_status check(const Station *station, Trial *trial) {
+    Runner *runner = station->member->runner;
+    TRY(runner->check(runner, &(CheckReport){0}, &trial->executable, &station->check));
+    tune_status status =
+        trial->is_leader ? check_other_sizes(runner, &trial->executable, &station->check) : TUNE_OK;
+    if (status != TUNE_ERR_UNAVAILABLE) // Another size may be too large for the device.
+        TRY(status);
+    trial->record.checked_on = runner->target.cpu        ? "cpu"
+                               : runner->device.emulated ? "emulator"
+                                                         : "gpu";
+    return TUNE_OK;
+}
+
+static const Record *failed_anchor(Arena *arena, const Station *station) {
+    Record failed = station->anchor;
+    failed.failure = failure_kind(TUNE_ERR_DEVICE);
+    failed.reason = station->timer.anchor_fault;
+    failed.checked_on = NULL;
+    failed = record_copy(arena, &failed);
+    return arena_copy(arena, &failed, sizeof failed);
+}
+
+static tune_status screen(Station *station, Trial *trial) {
+    Timing timing;
+    TRY(timer_screen(&timing, &station->timer, &trial->executable));
+    trial->record.time_us = timing.time_us;
+    trial->record.timing = timing.mode;
+    if (station->timer.anchor_fault[0])
+        trial->casualty = failed_anchor(trial->arena, station);
+    if (timing.is_anchor)
+        remember_anchor(station, &trial->record);
+    return TUNE_OK;
+}
+
+tune_status station_examine(Station *station, Trial *trial) {
+    if (trial->record.failure)
+        return TUNE_OK;
+    tune_status status = check(station, trial);
+    if (status == TUNE_OK && station->times)
+        status = screen(station, trial);
+    return trial_absorb(trial, status);
+}

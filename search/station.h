@@ -1,0 +1,31 @@
+// One device's part in a search: it checks trials, and times them if the search measures.
+// Internal to search/.
+#ifndef TUNE_SEARCH_STATION_H
+#define TUNE_SEARCH_STATION_H
+
+#include "measure/timer.h"
+#include "search/trial.h"
+
+/// Start one as `{member, .timer = {.runner = member->runner}, .check = options, .times = times}`.
+/// One thread uses it at a time.
+typedef struct {
+    Member *member;
+    Timer timer;
+    CheckOptions check;
+    bool times;
+    bool is_out; // It could not work, and the search goes on without it.
+    Arena *anchor_arena;
+    Record anchor; // The timer's, if it has one.
+} Station;
+
+void station_close(Station *station);
+
+/// For a trial that has been collected. Does nothing if it has failed already.
+tune_status station_examine(Station *station, Trial *trial);
+
+/// Times later trials beside this examined one, which counts as `time_us`.
+void station_anchor(Station *station, const Trial *trial, double time_us);
+/// Takes over the anchor of another, and so its scale.
+void station_follow(Station *station, const Station *other);
+
+#endif
