@@ -253,6 +253,13 @@ Accesses ir_accesses(Arena *arena, const Stmt *root) {
     return accesses;
 }
 
+bool ir_spend_on_nodes(const Expr *expr, int levels, int *budget) {
+    bool affordable = levels >= 0 && --*budget >= 0;
+    for (int i = 0; affordable && i < expr->count; i++)
+        affordable = ir_spend_on_nodes(expr->args[i], levels - 1, budget);
+    return affordable;
+}
+
 bool ir_stmt_uses(const Stmt *stmt, const Var *var) {
     for (int i = 0; i < stmt->arg_count; i++)
         if (ir_uses(stmt->args[i], var))

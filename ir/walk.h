@@ -66,4 +66,9 @@ const Stmt *ir_find_access(const Stmt *root, const Buffer *buffer);
 ExprList ir_loads(Arena *arena, const Expr *expr);
 bool ir_stmt_uses(const Stmt *stmt, const Var *var);
 
+/// Takes one from `*budget` for each node of the expression, written out. False as soon as that
+/// runs out, or a node lies more than `levels` deep. Subtrees are shared, so an expression that
+/// was cheap to build can be too large to walk.
+bool ir_spend_on_nodes(const Expr *expr, int levels, int *budget);
+
 #endif

@@ -7,12 +7,25 @@
 
 #define MAX_LOOP_EXTENT (INT64_C(1) << 48)
 
+// A loop that is fused and split again and again doubles its index each time, and so does a chain
+// of placed stages.
+enum { MAX_STAGE_NODES = 1 << 18, MAX_STAGE_DEPTH = 1024 };
+
 typedef struct {
     Arena *arena;
     Plan *plan;
     const Expr **extents, **values; // By loop id.
     Level **levels;                 // Likewise.
+    int nodes_left;
 } Solver;
+
+static tune_status spend_on(Solver *solver, const Expr *expr) {
+    if (ir_spend_on_nodes(expr, MAX_STAGE_DEPTH, &solver->nodes_left))
+        return TUNE_OK;
+    return sched_refuse("with its indices written out, '%s' has more than %d operations or %d "
+                        "levels; split and fuse its loops less often, or place it further out",
+                        stage_name(solver->plan->stage), MAX_STAGE_NODES, MAX_STAGE_DEPTH);
+}
 
 static tune_status derive_extents(Solver *solver) {
     Arena *arena = solver->arena;
@@ -40,6 +53,7 @@ static tune_status derive_extents(Solver *solver) {
                 ir_div(arena, ir_offset(arena, *whole, product->hi - 1), product->hi);
         else
             *whole = product;
+        TRY(spend_on(solver, *whole));
     }
     return TUNE_OK;
 }
@@ -176,13 +190,16 @@ static void take_apart(Solver *solver, const Relation *fuse) {
     }
 }
 
-static void solve_relations(Solver *solver, bool reducing) {
+static tune_status solve_relations(Solver *solver, bool reducing) {
     const Stage *stage = solver->plan->stage;
     for (int i = stage->relations.count - 1; i >= 0; i--) {
         const Relation *relation = stage->relations.items[i];
-        if (relation->whole->marks.reduces == reducing)
-            (relation->is_split ? join_parts : take_apart)(solver, relation);
+        if (relation->whole->marks.reduces != reducing)
+            continue;
+        (relation->is_split ? join_parts : take_apart)(solver, relation);
+        TRY(spend_on(solver, solver->values[relation->whole->id]));
     }
+    return TUNE_OK;
 }
 
 static void value_from_axis(Solver *solver, const Loop *loop, const Substitutions *axes) {
@@ -208,15 +225,19 @@ tune_status builder_plan_loops(const Builder *builder, Plan *plan) {
     const Stage *stage = plan->stage;
     const Definition *definition = &stage->definition;
     int loops = builder->sched->loop_count, rank = definition->buffer->rank;
-    Solver solver = {arena, plan, ARENA_ARRAY(arena, const Expr *, loops),
-                     ARENA_ARRAY(arena, const Expr *, loops), ARENA_ARRAY(arena, Level *, loops)};
+    Solver solver = {arena,
+                     plan,
+                     ARENA_ARRAY(arena, const Expr *, loops),
+                     ARENA_ARRAY(arena, const Expr *, loops),
+                     ARENA_ARRAY(arena, Level *, loops),
+                     MAX_STAGE_NODES};
     TRY(derive_extents(&solver));
     TRY(add_levels(builder, &solver));
     plan->in_region = plan->in_reduction = ir_bool(arena, true);
 
     Substitutions axes = {0};
     const Expr *indices[MAX_RANK];
-    solve_relations(&solver, false);
+    TRY(solve_relations(&solver, false));
     for (int dim = 0; dim < rank; dim++) {
         const Span *span = &plan->region[dim];
         const Expr *offset = solver.values[stage->roots.items[dim]->id];
@@ -224,12 +245,13 @@ tune_status builder_plan_loops(const Builder *builder, Plan *plan) {
         VEC_PUSH(arena, &axes, (Substitution){definition->axes[dim], indices[dim]});
     }
     solve_factored_loops(&solver, &axes);
-    solve_relations(&solver, true);
+    TRY(solve_relations(&solver, true));
     for (int i = rank; i < stage->roots.count; i++) {
         const Loop *root = stage->roots.items[i];
         VEC_PUSH(arena, &axes, (Substitution){root->axis, solver.values[root->id]});
     }
     plan->element = ir_load(arena, definition->buffer, indices);
     plan->body = ir_substitute(arena, definition->body, &axes);
-    return TUNE_OK;
+    TRY(spend_on(&solver, plan->element));
+    return spend_on(&solver, plan->body);
 }

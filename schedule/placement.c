@@ -4,21 +4,24 @@
 // Inlining a chain of stages that each read the last one twice doubles the size at every step.
 enum { MAX_BODY_NODES = 1 << 14, MAX_BODY_DEPTH = 512 };
 
-// Spends one unit on each node, and all of them on a node that lies too deep.
-static void spend_on_nodes(const Expr *expr, int depth, int *budget) {
-    *budget = depth > MAX_BODY_DEPTH ? -1 : *budget - 1;
-    for (int i = 0; i < expr->count && *budget >= 0; i++)
-        spend_on_nodes(expr->args[i], depth + 1, budget);
-}
+typedef struct {
+    const Definition *definition;
+    int nodes_left;
+    bool fits; // Once it does not, no more copies are made.
+} Expansion;
 
 static const Expr *expand_load(Arena *arena, const Expr *load, void *context) {
-    const Definition *definition = context;
-    if (load->buffer != definition->buffer)
+    Expansion *expansion = context;
+    const Definition *definition = expansion->definition;
+    if (load->buffer != definition->buffer || !expansion->fits)
         return load;
     Substitution axes[MAX_RANK];
     for (int dim = 0; dim < load->count; dim++)
         axes[dim] = (Substitution){definition->axes[dim], load->args[dim]};
-    return ir_substitute(arena, definition->body, &(Substitutions){axes, load->count, MAX_RANK});
+    const Expr *copy =
+        ir_substitute(arena, definition->body, &(Substitutions){axes, load->count, MAX_RANK});
+    expansion->fits = ir_spend_on_nodes(copy, MAX_BODY_DEPTH, &expansion->nodes_left);
+    return copy;
 }
 
 static tune_status require_no_guests(const Schedule *sched, const Stage *stage) {
@@ -49,10 +52,10 @@ tune_status sched_inline(Schedule *sched, const Step *step) {
         bodies[i] = consumer->definition.body;
         if (!stage_reads(consumer, definition->buffer))
             continue;
-        bodies[i] = ir_rewrite_loads(sched->arena, bodies[i], expand_load, definition);
-        int budget = MAX_BODY_NODES;
-        spend_on_nodes(bodies[i], 0, &budget);
-        if (budget < 0)
+        Expansion expansion = {definition, MAX_BODY_NODES, true};
+        bodies[i] = ir_rewrite_loads(sched->arena, bodies[i], expand_load, &expansion);
+        if (!expansion.fits ||
+            !ir_spend_on_nodes(bodies[i], MAX_BODY_DEPTH, &(int){MAX_BODY_NODES}))
             return sched_refuse("with '%s' inlined, '%s' would have more than %d operations or %d "
                                 "levels; use compute_at",
                                 stage_name(stage), stage_name(consumer), MAX_BODY_NODES,
