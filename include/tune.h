@@ -117,11 +117,15 @@ typedef struct {
     int64_t trials;
     double seconds;       ///< No trial begins later. The leaders are still checked or compared.
     uint64_t seed;        ///< Without a GPU, one seed gives one result.
-    const char *strategy; ///< "evolutionary" (the default) or "random".
+    /// "learned", "evolutionary" or "random". The default is "learned" where trials are measured
+    /// and XGBoost is installed, and else "evolutionary", which has only the analytic model.
+    const char *strategy;
     /// Both are called often, on the searching thread, with `user`.
     void (*progress)(void *user, const tune_progress *progress);
     bool (*cancelled)(void *user);
     void *user;
+    /// Stops once so many trials in a row have gained less than 1% together, stored ones included.
+    int64_t patience;
 } tune_search_options;
 #define TUNE_SEARCH_INIT ((tune_search_options){.struct_size = sizeof(tune_search_options)})
 
@@ -139,6 +143,7 @@ typedef enum {
     TUNE_STOP_EXHAUSTED = 2, ///< The space has no more candidates.
     TUNE_STOP_STALLED = 3,   ///< Thousands of draws in a row found no new one.
     TUNE_STOP_CANCELLED = 4,
+    TUNE_STOP_CONVERGED = 5, ///< The patience ran out.
 } tune_stop;
 
 typedef struct {
@@ -154,6 +159,8 @@ typedef struct {
     double seconds;
     /// A GPU of the target's architecture that did the checks, but is not the target; or NULL.
     const char *other_gpu;
+    const char *cost_model; ///< What guided the search: "learned", "analytic" or "none".
+    const char *why_not_learned; ///< If XGBoost was wanted and is missing, the cause; else NULL.
 } tune_summary;
 
 /// Searches for the fastest schedule, and stores every trial. Trials are measured if this machine
