@@ -1,20 +1,10 @@
 #include "api/handles.h"
 
+#include "api/target.h"
 #include "workload/analysis.h"
 #include "workload/workload.h"
 
 #include <string.h>
-#include <strings.h>
-
-static tune_status find_target(Target *out, const char *name) {
-    if (name && strcasecmp(name, "auto") != 0)
-        return target_find(out, name);
-    Runner *runner;
-    TRY(runner_open(&runner, &(RunnerOptions){0}));
-    *out = runner->target;
-    runner_close(runner);
-    return TUNE_OK;
-}
 
 static tune_status read_workload(const Workload **out, Arena *arena,
                                  const tune_problem_options *options) {
@@ -35,7 +25,7 @@ static tune_status load(tune_problem *self, const tune_problem_options *given) {
     TRY(read_workload(&workload, self->arena, &options));
     TRY(workload_bind_dynamic(&self->problem, self->arena, workload, options.shape,
                               options.dynamic));
-    TRY(find_target(&self->target, options.target));
+    TRY(api_find_target(&self->target, options.target));
     self->key = (RecordKey){.definition = self->problem->definition,
                             .shape = problem_shape(self->arena, self->problem),
                             .dynamic = problem_dynamic(self->arena, self->problem),

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 tune_status file_read(Bytes *out, Arena *arena, const char *path, size_t max_bytes) {
     FILE *file = fopen(path, "rbe");
@@ -34,6 +35,16 @@ tune_status file_write(const char *path, Bytes bytes) {
     if (fclose(file) != 0 || written != bytes.size)
         return error_from_errno("cannot write '%s'", path);
     return TUNE_OK;
+}
+
+tune_status file_replace(Arena *arena, const char *path, Bytes bytes) {
+    const char *partial = arena_printf(arena, "%s.%ld.partial", path, (long)getpid());
+    tune_status status = file_write(partial, bytes);
+    if (status == TUNE_OK && rename(partial, path) != 0)
+        status = error_from_errno("cannot write '%s'", path);
+    if (status != TUNE_OK)
+        remove(partial);
+    return status;
 }
 
 tune_status file_make_folder(Arena *arena, const char *path) {

@@ -41,11 +41,15 @@ static bool could_be_a_macro(const char *name) {
            (!has_lower && strlen(name) > 2 && !is_loop_of_stage);
 }
 
+bool names_is_reserved(const char *name) {
+    return has_word(reserved, name);
+}
+
 static bool is_taken(const Names *names, const char *identifier) {
     for (int i = 0; i < names->given.count; i++)
         if (strcmp(names->given.items[i].identifier, identifier) == 0)
             return true;
-    return has_word(reserved, identifier) || has_word(names->skeleton, identifier);
+    return names_is_reserved(identifier) || has_word(names->skeleton, identifier);
 }
 
 const char *names_of(Names *names, const void *owner, const char *wish) {

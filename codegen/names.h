@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+
 typedef struct {
     const void *owner;
     const char *identifier;
@@ -19,5 +21,7 @@ typedef struct {
 
 /// The same for the same owner, and like no other; as close to `wish` as that allows.
 const char *names_of(Names *names, const void *owner, const char *wish);
+/// Whether it is a keyword of C or C++, or a macro that compilers define in lower case.
+bool names_is_reserved(const char *name);
 
 #endif

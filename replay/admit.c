@@ -29,7 +29,8 @@ static tune_status turn_to_key(Admission *self, const RecordKey *key) {
     TRY(target_find(&target, key->target));
     const Workload *workload;
     TRY(key_workload(&workload, self->arena, &self->given));
-    TRY(workload_bind(&self->problem, self->arena, workload, key->shape));
+    TRY(workload_bind_dynamic(&self->problem, self->arena, workload, key->shape, key->dynamic));
+    self->canonical.dynamic = problem_dynamic(self->arena, self->problem);
     self->canonical.definition = self->problem->definition;
     self->canonical.shape = problem_shape(self->arena, self->problem);
     self->canonical.target = target.name;

@@ -117,6 +117,13 @@ tune_status target_for_device(Target *out, const char *device_name, int major, i
                      device_name, major, minor);
 }
 
+const char *target_device_name(const Target *target) {
+    for (size_t i = 0; i < COUNT_OF(gpus); i++)
+        if (strcmp(gpus[i].name, target->name) == 0)
+            return gpus[i].device_name;
+    return "";
+}
+
 bool target_has_bf16(const Target *target) {
     return target->sm >= 80;
 }

@@ -62,6 +62,8 @@ tune_status target_for_device(Target *out, const char *device_name, int major, i
                               int sm_count);
 /// The GPUs, then the architectures. False past the last.
 bool target_at(Target *out, size_t index);
+/// What the name of a GPU's device contains; "" for an architecture.
+const char *target_device_name(const Target *target);
 
 bool target_has_bf16(const Target *target);
 bool target_has_async_copy(const Target *target);

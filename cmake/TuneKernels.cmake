@@ -1,0 +1,81 @@
+# tune_add_kernels(target LOG file NAME name [WORKLOAD name|file] [SHAPE shape] [DYNAMIC size...]
+#                  [TARGETS target...] [BORROW target] [STRICT])
+#
+# Runs `tune replay` at build time, and again when the log or tune changes. NAME.c becomes a source
+# of `target`, which can then include NAME.h and is linked with the CUDA driver. A target that
+# exists must be of the calling folder; any other name becomes a static library.
+#
+# cuda.h and the driver are looked for under TUNE_CUDA_ROOT, CUDAToolkit_ROOT, $CUDA_HOME and
+# /usr/local/cuda. The cache variables TUNE_CUDA_INCLUDE_DIR and TUNE_CUDA_DRIVER overrule that.
+
+function(tune_add_kernels target)
+    cmake_parse_arguments(PARSE_ARGV 1 ARG "STRICT" "LOG;NAME;WORKLOAD;SHAPE;BORROW;TARGET"
+                          "DYNAMIC;TARGETS")
+    if(NOT DEFINED ARG_LOG OR NOT DEFINED ARG_NAME OR DEFINED ARG_UNPARSED_ARGUMENTS)
+        message(FATAL_ERROR "Usage: tune_add_kernels(target LOG file NAME name [WORKLOAD workload] "
+                            "[SHAPE shape] [DYNAMIC size...] [TARGETS target...] [BORROW target] "
+                            "[STRICT])")
+    endif()
+    list(APPEND ARG_TARGETS ${ARG_TARGET})
+    list(JOIN ARG_TARGETS "," ARG_TARGET)
+    list(JOIN ARG_DYNAMIC "," ARG_DYNAMIC)
+
+    get_filename_component(log "${ARG_LOG}" ABSOLUTE)
+    set(inputs "${log}")
+    if(ARG_WORKLOAD MATCHES "[./]")
+        get_filename_component(ARG_WORKLOAD "${ARG_WORKLOAD}" ABSOLUTE)
+        list(APPEND inputs "${ARG_WORKLOAD}")
+    endif()
+    set(options "")
+    foreach(option WORKLOAD SHAPE TARGET DYNAMIC BORROW)
+        if(NOT "${ARG_${option}}" STREQUAL "")
+            string(TOLOWER ${option} flag)
+            list(APPEND options --${flag} "${ARG_${option}}")
+        endif()
+    endforeach()
+    if(ARG_STRICT)
+        list(APPEND options --strict)
+    endif()
+
+    set(folder "${CMAKE_CURRENT_BINARY_DIR}/tune_kernels/${target}")
+    set(outputs "${folder}/${ARG_NAME}.c" "${folder}/${ARG_NAME}.h")
+    add_custom_command(
+        OUTPUT ${outputs}
+        COMMAND $<TARGET_FILE:tune::program> replay --log "${log}" --name "${ARG_NAME}"
+                --out "${folder}" ${options}
+        DEPENDS ${inputs} $<TARGET_FILE:tune::program>
+        COMMENT "Replaying ${ARG_LOG} as ${ARG_NAME}"
+        VERBATIM)
+    if(NOT CMAKE_C_COMPILER_LOADED)
+        set_source_files_properties("${folder}/${ARG_NAME}.c" PROPERTIES LANGUAGE CXX)
+    endif()
+    if(NOT TARGET ${target})
+        add_library(${target} STATIC)
+        set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    endif()
+    target_sources(${target} PRIVATE ${outputs})
+    target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+    _tune_link_driver(${target})
+endfunction()
+
+function(_tune_link_driver target)
+    set(roots ${TUNE_CUDA_ROOT} ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
+    find_path(TUNE_CUDA_INCLUDE_DIR cuda.h HINTS ${roots} PATH_SUFFIXES include
+              DOC "The folder of cuda.h")
+    find_library(TUNE_CUDA_DRIVER NAMES cuda libcuda.so.1 HINTS ${roots}
+                 PATH_SUFFIXES lib64/stubs lib/stubs DOC "The CUDA driver, or a stand-in to link with")
+    if(NOT TUNE_CUDA_INCLUDE_DIR)
+        message(FATAL_ERROR "tune_add_kernels needs cuda.h; set CUDA_HOME to a CUDA toolkit")
+    endif()
+    target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${TUNE_CUDA_INCLUDE_DIR}>")
+
+    # Without a driver or the toolkit's stub, the emulator has the same symbols and soname. As a
+    # flag and not a file, it gets no run path, and a program uses it only if it is told to.
+    set(driver "${TUNE_CUDA_DRIVER}")
+    if(NOT driver)
+        set(driver "-L$<TARGET_FILE_DIR:tune::emulator>" -l:libcuda.so.1)
+    endif()
+    # target_link_libraries would tie the caller to one of its two signatures.
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${driver})
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${driver})
+endfunction()

@@ -1,0 +1,182 @@
+#include "replay/catalogue.h"
+
+#include "base/text.h"
+#include "db/transfer.h"
+#include "replay/admit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int problem_dynamic_sizes(Size out[MAX_DYNAMIC_SIZES], const Problem *problem) {
+    int count = 0;
+    for (int i = 0; i < problem->sizes.count; i++)
+        if (problem->sizes.items[i].var)
+            out[count++] = problem->sizes.items[i];
+    return count;
+}
+
+int bucket_compare(const Problem *a, const Problem *b) {
+    for (int i = 0; i < a->sizes.count; i++)
+        if (a->sizes.items[i].value != b->sizes.items[i].value)
+            return a->sizes.items[i].value < b->sizes.items[i].value ? -1 : 1;
+    return 0;
+}
+
+static const char *fixed_sizes(Arena *arena, const Problem *problem) {
+    Text text = {.arena = arena};
+    for (int i = 0; i < problem->sizes.count; i++)
+        if (!problem->sizes.items[i].var)
+            text_printf(&text, "%lld,", (long long)problem->sizes.items[i].value);
+    return text_string(&text);
+}
+
+const Target *catalogue_target(Catalogue *catalogue, const Target *target) {
+    for (int i = 0; i < catalogue->targets.count; i++)
+        if (strcmp(catalogue->targets.items[i]->name, target->name) == 0)
+            return catalogue->targets.items[i];
+    const Target *copy = arena_copy(catalogue->arena, target, sizeof *target);
+    VEC_PUSH(catalogue->arena, &catalogue->targets, copy);
+    return copy;
+}
+
+static tune_status add_entry(void *context, const RecordKey *key, const Record *record) {
+    Catalogue *self = context;
+    Target target;
+    TRY(target_find(&target, key->target));
+    Entry entry = {key_copy(self->arena, key), record_copy(self->arena, record),
+                   catalogue_target(self, &target)};
+    VEC_PUSH(self->arena, &self->entries, entry);
+    return TUNE_OK;
+}
+
+// A log carries its workloads, so a name may mean one whose file is not here.
+static tune_status find_workload(const Workload **out, bool *from_log, const Catalogue *self,
+                                 const char *name) {
+    tune_status status = workload_load(out, self->arena, name);
+    *from_log = status != TUNE_OK;
+    const RecordKey *found = NULL;
+    for (int i = 0; *from_log && i < self->entries.count; i++) {
+        const RecordKey *key = &self->entries.items[i].key;
+        if (strcmp(key->workload, name) != 0)
+            continue;
+        if (found && strcmp(found->definition, key->definition) != 0)
+            return error_set(TUNE_ERR_ARGUMENT,
+                             "several workloads of the log are called '%s'; give the file of one",
+                             name);
+        found = key;
+    }
+    return found ? key_workload(out, self->arena, found) : status;
+}
+
+static void keep_workload(Catalogue *self, const Workload *workload) {
+    int kept = 0;
+    for (int i = 0; i < self->entries.count; i++)
+        if (strcmp(self->entries.items[i].key.definition, workload_definition(workload)) == 0)
+            self->entries.items[kept++] = self->entries.items[i];
+    self->entries.count = kept;
+}
+
+// Those of the comma-separated `names` that are sizes of the shape.
+static const char *sizes_among(Arena *arena, const char *names, const char *shape) {
+    const char *sizes = arena_printf(arena, ",%s", shape);
+    Text found = {.arena = arena};
+    char *rest = NULL;
+    for (char *name = strtok_r(arena_strdup(arena, names), ", ", &rest); name;
+         name = strtok_r(NULL, ", ", &rest))
+        if (strstr(sizes, arena_printf(arena, ",%s=", name)))
+            text_printf(&found, "%s%s", found.length ? "," : "", name);
+    return text_string(&found);
+}
+
+// In a log of several workloads, a dynamic size need not be one of each.
+static tune_status check_dynamic(const Catalogue *self, const char *names) {
+    char *rest = NULL;
+    for (char *name = strtok_r(arena_strdup(self->arena, names), ", ", &rest); name;
+         name = strtok_r(NULL, ", ", &rest)) {
+        bool found = false;
+        for (int i = 0; !found && i < self->entries.count; i++)
+            found = *sizes_among(self->arena, name, self->entries.items[i].key.shape);
+        if (!found)
+            return error_set(TUNE_ERR_ARGUMENT, "no workload of the log has a size '%s'", name);
+    }
+    return TUNE_OK;
+}
+
+static tune_status bind_entry(Entry *entry, Arena *arena, const char *dynamic) {
+    const Workload *workload;
+    TRY(key_workload(&workload, arena, &entry->key));
+    tune_status status = workload_bind_dynamic(&entry->problem, arena, workload, entry->key.shape,
+                                               sizes_among(arena, dynamic, entry->key.shape));
+    if (status != TUNE_OK)
+        return error_set(status, "%s (%s): %s", entry->key.workload, entry->key.shape,
+                         error_message());
+    entry->fixed = fixed_sizes(arena, entry->problem);
+    return TUNE_OK;
+}
+
+static Family *find_family(const Catalogue *self, const Entry *entry) {
+    for (int i = self->families.count - 1; i >= 0; i--) {
+        Family *family = &self->families.items[i];
+        if (strcmp(family->fixed, entry->fixed) == 0 &&
+            strcmp(family->problem->definition, entry->problem->definition) == 0)
+            return family;
+    }
+    return NULL;
+}
+
+static int compare_entries(const void *left, const void *right) {
+    const Entry *a = *(const Entry *const *)left, *b = *(const Entry *const *)right;
+    int order = bucket_compare(a->problem, b->problem);
+    return order ? order : (a > b) - (a < b);
+}
+
+static tune_status group_entries(Catalogue *self, const char *dynamic, bool adds_families) {
+    for (int i = 0; i < self->entries.count; i++) {
+        Entry *entry = &self->entries.items[i];
+        TRY(bind_entry(entry, self->arena, dynamic));
+        if (adds_families && !find_family(self, entry))
+            VEC_PUSH(self->arena, &self->families, (Family){entry->problem, entry->fixed});
+        Family *family = find_family(self, entry);
+        if (family)
+            VEC_PUSH(self->arena, &family->entries, entry);
+    }
+    for (int i = 0; i < self->families.count; i++) {
+        Family *family = &self->families.items[i];
+        if (family->entries.count)
+            qsort(family->entries.items, (size_t)family->entries.count, sizeof(Entry *),
+                  compare_entries);
+    }
+    return TUNE_OK;
+}
+
+// A workload of the log has no default sizes, so without a shape it stands for all of its shapes.
+static tune_status select_problem(Catalogue *self, const LibraryRequest *request) {
+    const Workload *workload;
+    bool from_log;
+    TRY(find_workload(&workload, &from_log, self, request->workload));
+    keep_workload(self, workload);
+    if (from_log && !request->shape)
+        return TUNE_OK;
+    const Problem *problem;
+    TRY(workload_bind_dynamic(&problem, self->arena, workload, request->shape, request->dynamic));
+    VEC_PUSH(self->arena, &self->families, (Family){problem, fixed_sizes(self->arena, problem)});
+    return TUNE_OK;
+}
+
+tune_status catalogue_open(Catalogue *out, Arena *arena, Database *records,
+                           const LibraryRequest *request) {
+    *out = (Catalogue){.arena = arena};
+    for (int i = 0; i < request->targets.count; i++)
+        catalogue_target(out, &request->targets.items[i]);
+    TRY(db_export(records, true, add_entry, out));
+    if (request->workload)
+        TRY(select_problem(out, request));
+    else if (out->entries.count == 0)
+        return error_set(TUNE_ERR_NOT_FOUND,
+                         "there is no checked record to replay; finish a search and export again");
+    const char *dynamic = request->dynamic ? request->dynamic : "";
+    bool takes_all = out->families.count == 0;
+    if (takes_all)
+        TRY(check_dynamic(out, dynamic));
+    return group_entries(out, dynamic, takes_all);
+}

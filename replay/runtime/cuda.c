@@ -1,0 +1,437 @@
+// The runtime of replayed kernels: it chooses one, loads it into the context, and launches it.
+// It is C11 and C++17, and takes no lock. Whatever threads share is made whole by one of them and
+// then published by an atomic exchange; a thread that loses that race discards its own.
+#include <cuda.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TUNERT_TRY(call)                                                                           \
+    do {                                                                                           \
+        CUresult tried = (call);                                                                   \
+        if (tried != CUDA_SUCCESS)                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
+#define TUNERT_READ(place) __atomic_load_n(place, __ATOMIC_ACQUIRE)
+#define TUNERT_PUBLISH(place, expected, value)                                                     \
+    __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+
+enum { TUNERT_SIZES = 4, TUNERT_MAPS = 8, TUNERT_RANK = 5, TUNERT_ALIGNMENT = 16 };
+
+typedef struct {
+    const char *name;
+    int threads, cluster, shared_bytes;
+    int persistent; // Its grid is as many clusters as the GPU holds at once.
+} TunertKernel;
+
+typedef struct {
+    int number; // Below TUNERT_IMAGES.
+    const char *cubin, *ptx;
+    int kernel_count;
+    const TunertKernel *kernels; // In the order in which they run.
+} TunertImage;
+
+// A kernel in one context.
+typedef struct {
+    CUmodule module; // The same for all kernels of an image.
+    CUfunction function;
+    int resident_clusters;
+} TunertLoaded;
+
+typedef struct {
+    CUstream stream;
+    const uint64_t *arguments; // A pointer, or a scalar in the low bytes.
+    const int64_t *sizes;
+    CUdeviceptr workspace;
+    const TunertImage *image;
+    const TunertLoaded *loaded;
+} TunertCall;
+
+// What was tuned at some values of the dynamic sizes.
+typedef struct {
+    int64_t tuned[TUNERT_SIZES];
+    int64_t reach[TUNERT_SIZES]; // Beyond these, another bucket is nearer.
+    const TunertImage *image;
+    int64_t (*workspace_bytes)(const int64_t *sizes);
+    CUresult (*enqueue)(const TunertCall *call);
+} TunertBucket;
+
+typedef struct {
+    int sm, sm_count;
+    const char *gpu; // A part of the device's name; empty for a whole architecture.
+    int bucket_count;
+    const TunertBucket *buckets; // The smallest first.
+} TunertTarget;
+
+typedef struct {
+    const char *arguments; // For each, 'p' if it is a pointer and 's' if a scalar.
+    int size_count, target_count;
+    const TunertTarget *targets;
+} TunertFunction;
+
+// Dimension 0 is the contiguous one.
+typedef struct {
+    uint64_t address;
+    int element_bits, swizzle_bytes, rank;
+    int64_t extents[TUNERT_RANK], stride_bytes[TUNERT_RANK - 1], box[TUNERT_RANK];
+} TunertMap;
+
+typedef struct {
+    int64_t grid[3];
+    int64_t items;     // The work of a persistent kernel, in clusters.
+    void **parameters; // Its last `map_count` are filled in at the launch.
+    int parameter_count, map_count;
+    const TunertMap *maps;
+} TunertLaunch;
+
+// Known by its id, since a new context may get the address of a destroyed one.
+typedef struct TunertContext {
+    struct TunertContext *next;
+    unsigned long long id;
+    CUdevice device;
+    int sm, sm_count;
+    char gpu[128];
+    CUmemoryPool pool;
+    TunertLoaded *images[TUNERT_IMAGES];
+} TunertContext;
+
+static TunertContext *tunert_contexts;
+
+static CUresult tunert_describe_device(TunertContext *context) {
+    int major = 0, minor = 0;
+    TUNERT_TRY(cuCtxGetDevice(&context->device));
+    CUdevice device = context->device;
+    TUNERT_TRY(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+    TUNERT_TRY(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+    context->sm = major * 10 + minor;
+    TUNERT_TRY(
+        cuDeviceGetAttribute(&context->sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+    return cuDeviceGetName(context->gpu, (int)sizeof context->gpu - 1, device);
+}
+
+static TunertContext *tunert_find_context(TunertContext *context, unsigned long long id) {
+    while (context && context->id != id)
+        context = context->next;
+    return context;
+}
+
+static CUresult tunert_current_context(TunertContext **out) {
+    unsigned long long id = 0;
+    TUNERT_TRY(cuCtxGetId(NULL, &id));
+    TunertContext *first = TUNERT_READ(&tunert_contexts);
+    *out = tunert_find_context(first, id);
+    if (*out)
+        return CUDA_SUCCESS;
+    TunertContext *fresh = (TunertContext *)calloc(1, sizeof *fresh);
+    if (!fresh)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    fresh->id = id;
+    CUresult result = tunert_describe_device(fresh);
+    while (result == CUDA_SUCCESS && !*out) {
+        fresh->next = first;
+        if (TUNERT_PUBLISH(&tunert_contexts, &first, fresh)) {
+            *out = fresh;
+            return CUDA_SUCCESS;
+        }
+        *out = tunert_find_context(first, id);
+    }
+    free(fresh);
+    return result;
+}
+
+// The device's own records suit it best, then its architecture's, then those of a GPU that has its
+// name, then those of any that runs the same machine code. 0 if the code is for another.
+static int tunert_fit(const TunertTarget *target, const TunertContext *context) {
+    if (target->sm != context->sm)
+        return 0;
+    if (!target->gpu[0])
+        return 3;
+    if (!strstr(context->gpu, target->gpu))
+        return 1;
+    return target->sm_count == context->sm_count ? 4 : 2;
+}
+
+static const TunertTarget *tunert_choose_target(const TunertFunction *function,
+                                                const TunertContext *context) {
+    const TunertTarget *chosen = NULL;
+    int best = 0;
+    for (int i = 0; i < function->target_count; i++) {
+        int fit = tunert_fit(&function->targets[i], context);
+        if (fit > best) {
+            best = fit;
+            chosen = &function->targets[i];
+        }
+    }
+    return chosen;
+}
+
+// Sizes are near by their ratio: 64 is nearer to 128 than to 16. Of two as near, the larger serves.
+static const TunertBucket *tunert_choose_bucket(const TunertTarget *target, const int64_t *sizes,
+                                                int size_count) {
+    const TunertBucket *chosen = target->buckets;
+    double least = 0;
+    for (int i = 0; i < target->bucket_count; i++) {
+        double distance = 1;
+        for (int k = 0; k < size_count; k++) {
+            double given = (double)sizes[k], tuned = (double)target->buckets[i].tuned[k];
+            distance *= given > tuned ? given / tuned : tuned / given;
+        }
+        if (i == 0 || distance <= least) {
+            least = distance;
+            chosen = &target->buckets[i];
+        }
+    }
+    return chosen;
+}
+
+static void tunert_configure(CUlaunchConfig *config, const TunertKernel *kernel) {
+    memset(config, 0, sizeof *config);
+    config->gridDimX = (unsigned)kernel->cluster;
+    config->blockDimX = (unsigned)kernel->threads;
+    config->gridDimY = config->gridDimZ = config->blockDimY = config->blockDimZ = 1;
+    config->sharedMemBytes = (unsigned)kernel->shared_bytes;
+}
+
+static CUresult tunert_count_resident(TunertLoaded *loaded, const TunertKernel *kernel,
+                                      const TunertContext *context) {
+    int *count = &loaded->resident_clusters;
+    if (kernel->cluster > 1) {
+        CUlaunchConfig config;
+        tunert_configure(&config, kernel);
+        TUNERT_TRY(cuOccupancyMaxActiveClusters(count, loaded->function, &config));
+    } else {
+        TUNERT_TRY(cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            count, loaded->function, kernel->threads, (size_t)kernel->shared_bytes));
+        *count *= context->sm_count;
+    }
+    return *count > 0 ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+}
+
+static CUresult tunert_load_kernels(TunertLoaded *loaded, const TunertImage *image,
+                                    const TunertContext *context) {
+    CUmodule module = NULL;
+    CUresult result = cuModuleLoadData(&module, image->cubin);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        result = cuModuleLoadData(&module, image->ptx);
+    TUNERT_TRY(result);
+    for (int i = 0; i < image->kernel_count; i++) {
+        const TunertKernel *kernel = &image->kernels[i];
+        loaded[i].module = module;
+        TUNERT_TRY(cuModuleGetFunction(&loaded[i].function, module, kernel->name));
+        TUNERT_TRY(cuFuncSetAttribute(loaded[i].function,
+                                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      kernel->shared_bytes));
+        if (kernel->persistent)
+            TUNERT_TRY(tunert_count_resident(&loaded[i], kernel, context));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult tunert_discard(TunertLoaded *loaded) {
+    CUresult result = loaded && loaded->module ? cuModuleUnload(loaded->module) : CUDA_SUCCESS;
+    free(loaded);
+    return result;
+}
+
+static CUresult tunert_load(TunertCall *call, TunertContext *context) {
+    TunertLoaded *fresh = (TunertLoaded *)calloc((size_t)call->image->kernel_count, sizeof *fresh);
+    if (!fresh)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    TunertLoaded *earlier = NULL;
+    CUresult result = tunert_load_kernels(fresh, call->image, context);
+    if (result == CUDA_SUCCESS &&
+        TUNERT_PUBLISH(&context->images[call->image->number], &earlier, fresh)) {
+        call->loaded = fresh;
+        return CUDA_SUCCESS;
+    }
+    tunert_discard(fresh);
+    call->loaded = earlier;
+    return result;
+}
+
+// The device's default pool would give its memory back at every synchronization.
+static CUresult tunert_find_pool(CUmemoryPool *out, TunertContext *context) {
+    *out = TUNERT_READ(&context->pool);
+    if (*out)
+        return CUDA_SUCCESS;
+    CUmemPoolProps properties;
+    memset(&properties, 0, sizeof properties);
+    properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = context->device;
+    CUmemoryPool fresh = NULL;
+    TUNERT_TRY(cuMemPoolCreate(&fresh, &properties));
+    cuuint64_t kept_bytes = UINT64_MAX;
+    CUresult result = cuMemPoolSetAttribute(fresh, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
+    if (result == CUDA_SUCCESS && TUNERT_PUBLISH(&context->pool, out, fresh))
+        *out = fresh;
+    else
+        cuMemPoolDestroy(fresh);
+    return result;
+}
+
+// Copies only move bits, so a map's type is just a width.
+static CUresult tunert_encode(CUtensorMap *out, const TunertMap *map) {
+    cuuint64_t extents[TUNERT_RANK] = {0}, strides[TUNERT_RANK] = {0};
+    cuuint32_t box[TUNERT_RANK] = {0}, steps[TUNERT_RANK] = {1, 1, 1, 1, 1};
+    for (int dim = 0; dim < map->rank; dim++) {
+        extents[dim] = (cuuint64_t)map->extents[dim];
+        box[dim] = (cuuint32_t)map->box[dim];
+        if (dim > 0)
+            strides[dim - 1] = (cuuint64_t)map->stride_bytes[dim - 1];
+    }
+    CUtensorMapDataType type = map->element_bits == 8    ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                               : map->element_bits == 16 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                               : map->element_bits == 32 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                                         : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    CUtensorMapSwizzle swizzle = map->swizzle_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+                                 : map->swizzle_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                 : map->swizzle_bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
+                                                            : CU_TENSOR_MAP_SWIZZLE_NONE;
+    void *address = NULL;
+    memcpy(&address, &map->address, sizeof address);
+    return cuTensorMapEncodeTiled(out, type, (cuuint32_t)map->rank, address, extents, strides, box,
+                                  steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                                  CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+static int64_t tunert_min(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static CUresult tunert_launch(const TunertCall *call, int number, const TunertLaunch *launch) {
+    const TunertKernel *kernel = &call->image->kernels[number];
+    const TunertLoaded *loaded = &call->loaded[number];
+    CUtensorMap maps[TUNERT_MAPS];
+    for (int i = 0; i < launch->map_count; i++) {
+        TUNERT_TRY(tunert_encode(&maps[i], &launch->maps[i]));
+        launch->parameters[launch->parameter_count - launch->map_count + i] = &maps[i];
+    }
+    int64_t width = launch->grid[0];
+    if (kernel->persistent)
+        width = tunert_min(width,
+                           tunert_min(loaded->resident_clusters, launch->items) * kernel->cluster);
+    CUlaunchConfig config;
+    tunert_configure(&config, kernel);
+    config.gridDimX = (unsigned)width;
+    config.gridDimY = (unsigned)launch->grid[1];
+    config.gridDimZ = (unsigned)launch->grid[2];
+    config.hStream = call->stream;
+    return cuLaunchKernelEx(&config, loaded->function, launch->parameters, NULL);
+}
+
+// Sizes that are too large for one kernel's grid launch none.
+static CUresult tunert_enqueue(const TunertCall *call, const TunertLaunch *launches) {
+    for (int i = 0; i < call->image->kernel_count; i++)
+        if (launches[i].grid[0] > INT32_MAX || launches[i].items > INT32_MAX ||
+            launches[i].grid[1] > UINT16_MAX || launches[i].grid[2] > UINT16_MAX)
+            return CUDA_ERROR_INVALID_VALUE;
+    for (int i = 0; i < call->image->kernel_count; i++)
+        TUNERT_TRY(tunert_launch(call, i, &launches[i]));
+    return CUDA_SUCCESS;
+}
+
+// Scratch memory is taken and given back in the stream's order, so concurrent calls share none.
+static CUresult tunert_prepare_and_enqueue(TunertCall *call, TunertContext *context,
+                                           const TunertBucket *bucket, size_t scratch_bytes) {
+    if (!call->loaded)
+        TUNERT_TRY(tunert_load(call, context));
+    if (scratch_bytes == 0)
+        return bucket->enqueue(call);
+    CUmemoryPool pool = NULL;
+    TUNERT_TRY(tunert_find_pool(&pool, context));
+    TUNERT_TRY(cuMemAllocFromPoolAsync(&call->workspace, scratch_bytes, pool, call->stream));
+    CUresult result = bucket->enqueue(call), freed = cuMemFreeAsync(call->workspace, call->stream);
+    return result != CUDA_SUCCESS ? result : freed;
+}
+
+// Loading and allocating would otherwise end a graph capture, even another thread's.
+static CUresult tunert_enqueue_relaxed(TunertCall *call, TunertContext *context,
+                                       const TunertBucket *bucket, size_t scratch_bytes) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    TUNERT_TRY(cuThreadExchangeStreamCaptureMode(&mode));
+    CUresult result = tunert_prepare_and_enqueue(call, context, bucket, scratch_bytes);
+    cuThreadExchangeStreamCaptureMode(&mode);
+    return result;
+}
+
+// The least of the sizes; negative if one is out of range.
+static int64_t tunert_least_size(const TunertFunction *function, const int64_t *sizes) {
+    int64_t least = 1;
+    for (int i = 0; i < function->size_count; i++)
+        least = tunert_min(least, sizes[i] > TUNERT_LARGEST_SIZE ? -1 : sizes[i]);
+    return least;
+}
+
+static int tunert_is_aligned(uint64_t pointer) {
+    return pointer != 0 && pointer % TUNERT_ALIGNMENT == 0;
+}
+
+// With `workspace_bytes` NULL, scratch memory comes from the pool.
+static CUresult tunert_call(const TunertFunction *function, CUstream stream,
+                            const uint64_t *arguments, const int64_t *sizes, CUdeviceptr workspace,
+                            const size_t *workspace_bytes) {
+    int64_t least = tunert_least_size(function, sizes);
+    if (least <= 0)
+        return least == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    for (int i = 0; function->arguments[i]; i++)
+        if (function->arguments[i] == 'p' && !tunert_is_aligned(arguments[i]))
+            return CUDA_ERROR_INVALID_VALUE;
+
+    TunertContext *context = NULL;
+    TUNERT_TRY(tunert_current_context(&context));
+    const TunertTarget *target = tunert_choose_target(function, context);
+    if (!target)
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
+    const TunertBucket *bucket = tunert_choose_bucket(target, sizes, function->size_count);
+    size_t needed = (size_t)bucket->workspace_bytes(sizes);
+    if (needed && workspace_bytes && (*workspace_bytes < needed || !tunert_is_aligned(workspace)))
+        return CUDA_ERROR_INVALID_VALUE;
+
+    const TunertLoaded *loaded = TUNERT_READ(&context->images[bucket->image->number]);
+    TunertCall call = {stream, arguments, sizes, workspace, bucket->image, loaded};
+    size_t scratch_bytes = workspace_bytes ? 0 : needed;
+    if (loaded && scratch_bytes == 0)
+        return bucket->enqueue(&call);
+    return tunert_enqueue_relaxed(&call, context, bucket, scratch_bytes);
+}
+
+// Enough on every target, for these sizes and for all smaller ones.
+static size_t tunert_workspace_bytes(const TunertFunction *function, const int64_t *sizes) {
+    int64_t most = 0;
+    if (tunert_least_size(function, sizes) <= 0)
+        return 0;
+    for (int i = 0; i < function->target_count; i++) {
+        for (int k = 0; k < function->targets[i].bucket_count; k++) {
+            const TunertBucket *bucket = &function->targets[i].buckets[k];
+            int64_t served[TUNERT_SIZES] = {0};
+            for (int size = 0; size < function->size_count; size++)
+                served[size] = tunert_min(sizes[size], bucket->reach[size]);
+            int64_t bytes = bucket->workspace_bytes(served);
+            most = bytes > most ? bytes : most;
+        }
+    }
+    return (size_t)most;
+}
+
+// The context's entry stays in the list, which other threads may be reading.
+static CUresult tunert_unload(void) {
+    TunertContext *context = NULL;
+    TUNERT_TRY(tunert_current_context(&context));
+    CUresult result = context->pool ? cuMemPoolDestroy(context->pool) : CUDA_SUCCESS;
+    context->pool = NULL;
+    for (int i = 0; i < TUNERT_IMAGES; i++) {
+        CUresult discarded = tunert_discard(context->images[i]);
+        context->images[i] = NULL;
+        result = result != CUDA_SUCCESS ? result : discarded;
+    }
+    return result;
+}
+
+__attribute__((unused)) static uint64_t tunert_bits(const void *scalar, size_t bytes) {
+    uint64_t bits = 0;
+    memcpy(&bits, scalar, bytes);
+    return bits;
+}

@@ -1,0 +1,13 @@
+// A record is stale if what made it is not what this machine has: its kernel may then be other
+// machine code, or run at another speed.
+#ifndef TUNE_REPLAY_STALE_H
+#define TUNE_REPLAY_STALE_H
+
+#include "db/db.h"
+#include "target/target.h"
+
+/// As in "made with NVRTC 12.8 (here 13.0)", or NULL for a fresh record. A compiler or a driver
+/// that this machine lacks is not compared.
+const char *record_staleness(Arena *arena, const Record *record, const Target *target);
+
+#endif
