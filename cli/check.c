@@ -1,6 +1,7 @@
 // tune check. A kernel that a search would drop for its machine code is still checked.
 #include "cli/kernel.h"
 #include "cli/output.h"
+#include "measure/other_sizes.h"
 #include "search/model.h"
 
 #include <stdio.h>
@@ -81,6 +82,8 @@ static tune_status run_check(Findings *found, Cli *cli) {
     tune_status status = tuner_plain(&options.plain, cli->arena, cli->problem->problem, runner);
     if (status == TUNE_OK)
         status = runner->check(runner, &found->report, &found->kernel.executable, &options);
+    if (status == TUNE_OK)
+        status = check_other_sizes(runner, &found->kernel.executable, &options);
     runner_close(runner);
     return status;
 }

@@ -49,8 +49,8 @@ tune_status executable_at(Executable *out, Arena *arena, const Executable *execu
     return TUNE_OK;
 }
 
-static tune_status check_at(Arena *arena, Runner *runner, const Executable *executable,
-                            CheckOptions options, const int64_t *sizes) {
+tune_status check_at_sizes(Arena *arena, Runner *runner, const Executable *executable,
+                           CheckOptions options, const int64_t *sizes) {
     Executable moved, plain;
     TRY(executable_at(&moved, arena, executable, sizes));
     if (options.plain) {
@@ -74,9 +74,9 @@ tune_status check_other_sizes(Runner *runner, const Executable *executable,
         ragged[i] = min_i64(program->sizes.items[i]->tuned + RAGGED_EXCESS, LARGEST_DYNAMIC_SIZE);
     }
     Arena *arena = arena_new();
-    tune_status status = check_at(arena, runner, executable, *options, least);
+    tune_status status = check_at_sizes(arena, runner, executable, *options, least);
     if (status == TUNE_OK)
-        status = check_at(arena, runner, executable, *options, ragged);
+        status = check_at_sizes(arena, runner, executable, *options, ragged);
     arena_free(arena);
     return status;
 }

@@ -63,6 +63,9 @@ tune_status harness_check(Outcome *out, Arena *arena, const Experiment *experime
     TRY(harness_build(out, arena, experiment));
     Runner *runner = harness_runner(&out->target);
     TRY(runner->check(runner, &out->report, &out->executable, &experiment->check));
+    if (experiment->other_sizes[0])
+        return check_at_sizes(arena, runner, &out->executable, experiment->check,
+                              experiment->other_sizes);
     return check_other_sizes(runner, &out->executable, &experiment->check);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     /// Changes the CUDA source before it is compiled.
     const char *(*edit)(Arena *arena, const char *source);
     CheckOptions check;
-    const char *dynamic; // A check then covers other values of these sizes too.
+    const char *dynamic;                    // A check then covers other values of these sizes too:
+    int64_t other_sizes[MAX_DYNAMIC_SIZES]; // these, or by default those of check_other_sizes.
 } Experiment;
 
 /// Filled in as far as the experiment came. It points into itself, so do not copy it.

@@ -2,7 +2,8 @@
 // and agree with the reference.
 //
 // TUNE_PROPERTY_CASES and TUNE_PROPERTY_SEED give a longer or another run, and
-// TUNE_PROPERTY_TARGET keeps to one target. Case n of a run is the first case of seed + n.
+// TUNE_PROPERTY_TARGET keeps to one target. One case in TUNE_PROPERTY_DYNAMIC has dynamic sizes.
+// Case n of a run is the first case of seed + n.
 #include "ir/walk.h"
 #include "postproc/postproc.h"
 #include "tests/harness/harness.h"
@@ -11,7 +12,7 @@
 
 #include <stdio.h>
 
-enum { DEFAULT_CASES = 40, ATTEMPTS_PER_WORKLOAD = 20 };
+enum { DEFAULT_CASES = 40, CASES_PER_DYNAMIC = 5, ATTEMPTS_PER_WORKLOAD = 20 };
 
 static long from_environment(const char *name, long otherwise) {
     const char *value = getenv(name);
@@ -27,7 +28,9 @@ static bool is_quick(const Program *program) {
     return true;
 }
 
-static const char *draw_schedule(Arena *arena, const char *text, const Target *target, Rng *rng) {
+static const char *draw_schedule(Arena *arena, const Experiment *experiment, const Target *target,
+                                 Rng *rng) {
+    const char *text = experiment->workload;
     const Workload *workload;
     const Problem *problem;
     Pipeline pipeline;
@@ -35,6 +38,8 @@ static const char *draw_schedule(Arena *arena, const char *text, const Target *t
             TUNE_OK ||
         workload_bind(&problem, arena, workload, NULL) != TUNE_OK)
         FAIL("%s in\n%s", error_message(), text);
+    if (workload_bind_dynamic(&problem, arena, workload, NULL, experiment->dynamic) != TUNE_OK)
+        return NULL;
     assert_ok(postproc_bind(&pipeline, target, NULL));
     for (int attempt = 0; attempt < ATTEMPTS_PER_WORKLOAD; attempt++) {
         Schedule *sched = sched_new(arena, problem);
@@ -79,13 +84,18 @@ static bool run_case(Arena *arena, long seed) {
     Rng rng = {hash_mix(0, (uint64_t)seed)};
     while (!experiment.schedule) {
         experiment.workload = random_workload(arena, &rng);
-        experiment.schedule = draw_schedule(arena, experiment.workload, &target, &rng);
+        if (seed % from_environment("TUNE_PROPERTY_DYNAMIC", CASES_PER_DYNAMIC) == 0)
+            experiment.dynamic = PICK(&rng, const char *, "M", "M", "M", "N", "K", "M,K");
+        experiment.schedule = draw_schedule(arena, &experiment, &target, &rng);
     }
+    for (int i = 0; experiment.dynamic && i < MAX_DYNAMIC_SIZES; i++)
+        experiment.other_sizes[i] = 1 + rng_below(&rng, one_in(&rng, 3) ? 9 : i ? 70 : 200);
     Outcome outcome;
     if (harness_check(&outcome, arena, &experiment) == TUNE_OK &&
         check_register_budget(&outcome) == TUNE_OK)
         return true;
-    fprintf(stderr, "seed %ld on %s: %s\n%s\n%s\n", seed, experiment.target, error_message(),
+    fprintf(stderr, "seed %ld on %s, dynamic in %s: %s\n%s\n%s\n", seed, experiment.target,
+            experiment.dynamic ? experiment.dynamic : "nothing", error_message(),
             experiment.workload, experiment.schedule);
     return false;
 }

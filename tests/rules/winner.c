@@ -13,7 +13,8 @@ static const Problem *problem_of(Arena *arena, const Experiment *experiment) {
     assert_ok(strchr(text, '\n')
                   ? workload_parse(&workload, arena, "test", "test", (Bytes){text, strlen(text)})
                   : workload_load(&workload, arena, text));
-    assert_ok(workload_bind(&problem, arena, workload, experiment->shape));
+    assert_ok(
+        workload_bind_dynamic(&problem, arena, workload, experiment->shape, experiment->dynamic));
     return problem;
 }
 

@@ -1,0 +1,108 @@
+// Kernels that take sizes at launch. A check binds the reference to constant sizes, so it shares
+// nothing with them.
+#include "measure/other_sizes.h"
+#include "tests/harness/expect.h"
+#include "tests/rules/winner.h"
+
+static void test_one_kernel_serves_other_sizes(void **state) {
+    static const Experiment cases[] = {
+        {"linear_bf16", "1x72x64", "h100", .dynamic = "M"},
+        {"linear_bf16", "3x72x64", "rtx2080ti", .dynamic = "M"},
+        {"linear_q4bf16_1", "16x72x64", "a100", .dynamic = "M"},
+        {"batch_matmul_bf16", "2x64x24x32", "h100", .dynamic = "M"},
+        {"matmul_bf16", "40x24x64", "a100", .dynamic = "K"},
+        {"rms_norm_bf16", "8x200", "a100", .dynamic = "M"},
+        {"softmax_bf16", "4x256", "a100", .dynamic = "N"},
+        {"transpose_bf16", "64x64", "a100", .dynamic = "M,N"},
+        {"dequantize_fp4", "1x96", "h100", .dynamic = "M"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Outcome outcome;
+        check_winner(&outcome, *state, cases[i]);
+        assert_true(outcome.program.sizes.count > 0);
+    }
+}
+
+static void test_a_dynamic_m_keeps_tma_and_persistence(void **state) {
+    Winner winner =
+        find_winner(*state, &(Experiment){"matmul_bf16", .target = "h100", .dynamic = "M"}, 600);
+    assert_true(winner_has(&winner, OP_WGMMA) && winner_has(&winner, OP_BULK_LOAD));
+    assert_true(winner.program.kernels.items[0].launch.persistent_items > 0);
+}
+
+static void test_a_launch_follows_the_sizes(void **state) {
+    const Outcome *outcome =
+        expect_lowered(*state, (Experiment){"matmul_bf16", .target = "h100", .dynamic = "M",
+                                            .schedule = example_schedule(*state, "matmul-wgmma")});
+    // A pair of blocks does 256 x 256 of C, and an H100 holds 66 pairs.
+    Launch small = kernel_launch_at(&outcome->program.kernels.items[0], (int64_t[]){257});
+    assert_int_equal(small.persistent_items, 2 * 16);
+    assert_int_equal(small.grid[0], 2 * 2 * 16);
+    assert_int_equal(small.maps[0].extents[1], 257);
+    Launch large = kernel_launch_at(&outcome->program.kernels.items[0], (int64_t[]){1 << 24});
+    assert_int_equal(large.persistent_items, (1 << 16) * 16);
+    assert_int_equal(large.grid[0], 132);
+}
+
+static void test_a_workspace_grows_with_the_sizes(void **state) {
+    Outcome outcome;
+    assert_ok(harness_check(&outcome, *state,
+                            &(Experiment){"matmul_bf16", "8x16x2048", .dynamic = "M",
+                                          .schedule = "ks, kr = split(acc.k, 1024)\n"
+                                                      "P = rfactor(ks)"}));
+    Executable moved;
+    assert_ok(executable_at(&moved, *state, &outcome.executable, (int64_t[]){100}));
+    assert_string_equal(moved.tensors[3].name, "P");
+    assert_int_equal(moved.tensors[3].bytes, 2 * 100 * 16 * 4);
+}
+
+static const char *assume_whole_tiles(Arena *arena, const char *source) {
+    return harness_replace(arena, source, "(M + 7) >> 3", "M >> 3");
+}
+
+static void test_a_fault_that_the_tuned_size_hides_is_found(void **state) {
+    Outcome outcome;
+    Experiment experiment = {"size M = 64\ninput X[M]: f32\noutput Y[i < M] = X[i] + 1\n",
+                             .schedule = "o, t = split(Y.i, 8)\nbind(t, threadIdx.x)",
+                             .edit = assume_whole_tiles, .dynamic = "M"};
+    assert_int_equal(harness_check(&outcome, *state, &experiment), TUNE_ERR_WRONG_RESULT);
+    assert_contains(error_message(), "at M=1: ");
+}
+
+static void test_what_needs_a_constant_is_refused(void **state) {
+    static const struct {
+        const char *workload, *dynamic, *schedule, *reason;
+    } cases[] = {
+        {"matmul_bf16", "m", NULL, "no size 'm'"},
+        {"linear_q4bf16_1", "K", NULL, "K cannot be dynamic"},
+        {"size M = 9\ninput X[M] pitch 16: f32\noutput Y[i < M] = X[i]\n", "M", NULL, "pitch"},
+        {"size M = 9\ninput X[M]: f32\noutput Y[i < M - 2] = X[i]\n", "M", NULL, "is -1"},
+        {"size M = 9\ninput X[M]: f32\noutput Y[i < 4] = X[i]\n", "M", NULL, "stay below M"},
+        {"size M = 9\ninput X[9]: f32\noutput Y[i < M] = X[i]\n", "M", NULL, "outside 0 to 8"},
+        {"size M = 20000000\noutput Y[i < M] = f32(0)\n", "M", NULL, "limit of 16777216"},
+        {"matmul_bf16", "M", "bind(C.i, threadIdx.x)", "cannot be bound to threads"},
+        {"matmul_bf16", "M", "unroll(C.i)", "cannot be unrolled"},
+        {"matmul_bf16", "N", "vectorize(C.j)", "cannot be vectorized"},
+        {"matmul_bf16", "M", "bind(C.i, blockIdx.y)", "can have 16777216 blocks"},
+        {"matmul_bf16", "K", "o, i = split(acc.k, 64)\nP = rfactor(o)", "fixed number"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Outcome outcome;
+        Experiment experiment = {cases[i].workload, .schedule = cases[i].schedule,
+                                 .dynamic = cases[i].dynamic};
+        assert_int_not_equal(harness_lower(&outcome, *state, &experiment, NULL), TUNE_OK);
+        assert_contains(error_message(), cases[i].reason);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(test_one_kernel_serves_other_sizes),
+        ARENA_TEST(test_a_dynamic_m_keeps_tma_and_persistence),
+        ARENA_TEST(test_a_launch_follows_the_sizes),
+        ARENA_TEST(test_a_workspace_grows_with_the_sizes),
+        ARENA_TEST(test_a_fault_that_the_tuned_size_hides_is_found),
+        ARENA_TEST(test_what_needs_a_constant_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
