@@ -4,8 +4,7 @@ file(GLOB relay_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} r
 tune_add_folder(measure USES tune_codegen tune_workload tune_cuda_headers Threads::Threads
                      PkgConfig::jansson
                 EXCEPT ${worker_sources} ${relay_sources})
-target_compile_definitions(tune_measure PRIVATE TUNE_BUILD_DIR="${PROJECT_BINARY_DIR}"
-                                        PUBLIC TUNE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tune_measure PUBLIC TUNE_VERSION="${PROJECT_VERSION}")
 
 list(REMOVE_ITEM worker_sources worker/main.c)
 add_library(tune_device STATIC ${worker_sources})

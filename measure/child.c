@@ -65,7 +65,7 @@ static tune_status start(pid_t *pid, int *socket, const char *path, const char *
 
 tune_status child_start(pid_t *pid, int *socket, const char *program, const char *argument) {
     Arena *arena = arena_new();
-    const char *path = locate_file(arena, program, TUNE_BUILD_DIR);
+    const char *path = locate_file(arena, program, NULL);
     tune_status status =
         path ? start(pid, socket, path, argument)
              : error_set(TUNE_ERR_UNAVAILABLE, "'%s' is not " LOCATE_PLACES, program);

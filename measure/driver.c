@@ -34,5 +34,5 @@ void driver_explain(const Driver *driver, CUresult result, const char *call) {
 }
 
 const char *driver_emulator_path(Arena *arena) {
-    return locate_file(arena, "emulator/" SYSTEM_DRIVER, TUNE_BUILD_DIR);
+    return locate_file(arena, "emulator/" SYSTEM_DRIVER, NULL);
 }

@@ -23,10 +23,16 @@
     X(cuDevicePrimaryCtxRetain)                                                                    \
     X(cuDevicePrimaryCtxRelease)                                                                   \
     X(cuCtxSetCurrent)                                                                             \
+    X(cuCtxGetCurrent)                                                                             \
+    X(cuCtxPushCurrent)                                                                            \
+    X(cuCtxPopCurrent)                                                                             \
+    X(cuCtxGetDevice)                                                                              \
     X(cuCtxSynchronize)                                                                            \
     X(cuMemGetInfo)                                                                                \
     X(cuMemAlloc)                                                                                  \
     X(cuMemFree)                                                                                   \
+    X(cuMemAllocAsync)                                                                             \
+    X(cuMemFreeAsync)                                                                              \
     X(cuMemcpyHtoD)                                                                                \
     X(cuMemcpyDtoH)                                                                                \
     X(cuMemcpyDtoDAsync)                                                                           \
@@ -77,7 +83,12 @@ static inline tune_status driver_status(const Driver *driver, CUresult result, c
 #define DRIVER_CALL(driver, function, ...)                                                         \
     driver_status(driver, (driver)->function(__VA_ARGS__), #function)
 
-/// The emulator's library: beside the running program, else where it was built. NULL if missing.
+/// For the calls that take a device address as a pointer.
+static inline void *device_pointer(CUdeviceptr address) {
+    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The emulator's library: wherever locate_file finds it. NULL if missing.
 const char *driver_emulator_path(Arena *arena);
 
 #endif

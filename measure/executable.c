@@ -27,6 +27,7 @@ Executable executable_copy(Arena *arena, const Executable *executable) {
     copy.program = NULL;
     copy.cubin.data = arena_copy(arena, copy.cubin.data, copy.cubin.size + 1);
     copy.ptx = arena_strdup(arena, copy.ptx);
+    copy.schedule = copy.schedule ? arena_strdup(arena, copy.schedule) : NULL;
     copy.tensors = arena_copy(arena, copy.tensors, sizeof(Layout) * (size_t)copy.tensor_count);
     copy.launches = arena_copy(arena, copy.launches, sizeof(Launch) * (size_t)copy.launch_count);
     return copy;

@@ -15,6 +15,7 @@ typedef struct {
     int tensor_count, launch_count;
     const Layout *tensors; // As Program.tensors.
     const Launch *launches;
+    const char *schedule; // Of a search's trial; else NULL. The worker is not told.
 } Executable;
 
 /// Borrows all three.

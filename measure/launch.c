@@ -2,6 +2,13 @@
 
 #include <assert.h>
 
+tune_status launch_load_module(CUmodule *out, const Driver *driver, Bytes cubin, const char *ptx) {
+    CUresult result = driver->cuModuleLoadData(out, cubin.data);
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        result = driver->cuModuleLoadData(out, ptx);
+    return driver_status(driver, result, "cuModuleLoadData");
+}
+
 static CUlaunchConfig configure(const Launch *launch, CUstream stream) {
     return (CUlaunchConfig){.gridDimX = (unsigned)launch->grid[0],
                             .gridDimY = (unsigned)launch->grid[1],
@@ -83,11 +90,11 @@ static tune_status encode_map(CUtensorMap *out, const Driver *driver, const Tens
         if (dim > 0)
             strides[dim - 1] = (cuuint64_t)map->stride_bytes[dim - 1];
     }
-    void *start = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
     return DRIVER_CALL(driver, cuTensorMapEncodeTiled, out, map_element_type(map->type),
-                       (cuuint32_t)map->rank, start, extents, strides, box, element_strides,
-                       CU_TENSOR_MAP_INTERLEAVE_NONE, map_swizzle(map->swizzle_bytes),
-                       CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                       (cuuint32_t)map->rank, device_pointer(address), extents, strides, box,
+                       element_strides, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                       map_swizzle(map->swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 tune_status launch_enqueue(const Driver *driver, const LoadedKernel *kernel, const Launch *launch,

@@ -2,6 +2,7 @@
 #ifndef TUNE_MEASURE_LAUNCH_H
 #define TUNE_MEASURE_LAUNCH_H
 
+#include "base/file.h"
 #include "ir/program.h"
 #include "measure/driver.h"
 
@@ -13,6 +14,8 @@ typedef struct {
     int64_t resident_clusters; // How many the device holds at once, if the kernel is persistent.
 } LoadedKernel;
 
+/// The cubin, or the PTX if the driver has no use for that architecture's machine code.
+tune_status launch_load_module(CUmodule *out, const Driver *driver, Bytes cubin, const char *ptx);
 /// Finds the launch's function, on a device of `sm_count` SMs. It serves any dynamic sizes.
 tune_status launch_prepare(LoadedKernel *out, const Driver *driver, CUmodule module,
                            const Launch *launch, int sm_count);

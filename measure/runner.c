@@ -198,7 +198,7 @@ bool runner_measures(const Runner *runner, const Target *target) {
     if (device->emulated)
         return false;
     Target own;
-    return target->cpu || strcmp(target->name, target->arch) == 0 ||
+    return device->is_callers || target->cpu || strcmp(target->name, target->arch) == 0 ||
            (target_for_device(&own, device->name, device->major, device->minor, device->sm_count) ==
                 TUNE_OK &&
             strcmp(own.name, target->name) == 0);

@@ -22,6 +22,7 @@ typedef struct {
     char why_emulated[256]; // Why no GPU is used, if one was looked for.
     int ordinal, gpu_count; // Its number, and how many real GPUs its machine shows.
     char uuid[16];
+    bool is_callers; // Behind a caller's callbacks: it has only a name, and its times are trusted.
 } DeviceInfo;
 
 /// Zero is the default of every field.
@@ -66,6 +67,7 @@ typedef enum {
     CACHE_WARM,
     CACHE_ROTATED, // Launches take turns on sets of buffers that together overflow L2.
     CACHE_FLUSHED, // Too small for that: each launch of a graph has its own, after a flush of L2.
+    CACHE_UNKNOWN, // A caller's runner does not say.
 } CacheMode;
 
 typedef struct {
@@ -84,7 +86,8 @@ typedef struct Runner Runner;
 struct Runner {
     Target target;
     DeviceInfo device;
-    Cancel cancel; // Whoever uses the runner on another thread puts its own here.
+    Cancel cancel;   // Whoever uses the runner on another thread puts its own here.
+    Runner *checker; // Does its checks in a search, unless it is NULL.
     /// Fills the report as far as the check came, also when it fails.
     tune_status (*check)(Runner *runner, CheckReport *out, const Executable *executable,
                          const CheckOptions *options);

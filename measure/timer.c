@@ -21,6 +21,7 @@ static const char *mode_name(const Reading *reading, bool in_graph) {
         [CACHE_ROTATED] = {"cold L2, rotating buffers, single launches",
                            "cold L2, rotating buffers, graph"},
         [CACHE_FLUSHED] = {"cold L2, flushed, single launches", "cold L2, flushed, graph"},
+        [CACHE_UNKNOWN] = {"the caller's runner", "the caller's runner"},
     };
     return names[reading->cache][in_graph];
 }

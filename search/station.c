@@ -24,7 +24,7 @@ void station_follow(Station *station, const Station *other) {
 }
 
 static tune_status check(const Station *station, Trial *trial) {
-    Runner *runner = station->member->runner;
+    Runner *own = station->member->runner, *runner = own->checker ? own->checker : own;
     TRY(runner->check(runner, &(CheckReport){0}, &trial->executable, &station->check));
     tune_status status =
         trial->is_leader ? check_other_sizes(runner, &trial->executable, &station->check) : TUNE_OK;

@@ -83,6 +83,7 @@ tune_status trial_collect(Trial *trial, const Problem *problem, Pool *pool) {
         trial->executable = executable_make(trial->arena, problem, &trial->program, image);
     else
         reject(trial, BACKEND_VERIFY_NAME);
+    trial->executable.schedule = trial->record.schedule;
     return TUNE_OK;
 }
 

@@ -1,5 +1,7 @@
 #include "measure/worker/device.h"
 
+#include "base/locate.h"
+#include "measure/launch.h"
 #include "measure/work.h"
 
 #include <math.h>
@@ -82,7 +84,7 @@ tune_status device_open(Device *out, const WorkerSetup *setup, const char *emula
                  found ? "the system's " SYSTEM_DRIVER " is tune's emulator" : error_message());
     if (!found && (!emulator_path || !emulator_path[0]))
         return error_set(TUNE_ERR_UNAVAILABLE,
-                         "emulator/" SYSTEM_DRIVER " is missing beside the program%s%s",
+                         "emulator/" SYSTEM_DRIVER " is not " LOCATE_PLACES "%s%s",
                          out->info.why_emulated[0] ? ", and " : "", out->info.why_emulated);
     if (!found)
         TRY(open_driver(out, emulator_path, setup));
@@ -191,11 +193,9 @@ tune_status device_new_event(CUevent *out, DeviceArena *arena) {
 tune_status device_load_module(CUmodule *out, DeviceArena *arena, Bytes cubin, const char *ptx) {
     const Driver *driver = &arena->device->driver;
     device_set_deadline(arena->device, LOADING_MS, TUNE_ERR_DEVICE, "loading the kernel");
-    CUresult result = driver->cuModuleLoadData(out, cubin.data);
-    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU)
-        result = driver->cuModuleLoadData(out, ptx);
+    tune_status status = launch_load_module(out, driver, cubin, ptx);
     device_set_deadline(arena->device, 0, TUNE_OK, "");
-    TRY(driver_status(driver, result, "cuModuleLoadData"));
+    TRY(status);
     VEC_PUSH(arena->host, &arena->modules, *out);
     return TUNE_OK;
 }

@@ -17,11 +17,6 @@ typedef struct {
 
 #define DEVICE_CALL(device, ...) DRIVER_CALL(&(device)->driver, __VA_ARGS__)
 
-/// For the calls that take a device address as a pointer.
-static inline void *device_pointer(CUdeviceptr address) {
-    return (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-}
-
 /// Opens a GPU as `setup` asks, else the emulator, for the rest of the process's life.
 tune_status device_open(Device *out, const WorkerSetup *setup, const char *emulator_path);
 
@@ -59,7 +54,7 @@ tune_status device_require_memory(Device *device, int64_t bytes, tune_status sta
 /// Aligned to 256 bytes. Running out of memory is TUNE_ERR_UNAVAILABLE.
 tune_status device_allocate(CUdeviceptr *out, DeviceArena *arena, int64_t bytes);
 tune_status device_new_event(CUevent *out, DeviceArena *arena);
-/// The cubin, or the PTX if the driver has no use for that architecture's machine code.
+/// As launch_load_module, under a deadline.
 tune_status device_load_module(CUmodule *out, DeviceArena *arena, Bytes cubin, const char *ptx);
 
 #endif
