@@ -11,7 +11,7 @@ set(TUNE_PTX_CORPUS "" CACHE PATH "Folder of PTX cases; their tests are skipped 
 include(cmake/Folders.cmake)
 include(cmake/Dependencies.cmake)
 
-foreach(folder base emulator ir target workload schedule postproc codegen measure db search replay api
+foreach(folder base emulator ir target workload suite schedule postproc codegen measure db search replay api
         cli)
     add_subdirectory(${folder})
 endforeach()

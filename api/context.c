@@ -70,20 +70,40 @@ static tune_status read_search_options(tune_search_options *out, const tune_sear
     return strategy_check_name(out->strategy);
 }
 
+// Needs close_search, also after a failure.
+static tune_status open_search(Tuning *out, tune_context *context, const tune_problem *problem,
+                               const tune_search_options *options) {
+    *out = begin_tuning(context, problem);
+    TRY(read_search_options(&out->options, options));
+    TRY(borrow_database(&out->db, context, DB_UPDATE));
+    return runner_open(&out->runner, &(RunnerOptions){.target = out->target,
+                                                      .cancelled = out->options.cancelled,
+                                                      .context = out->options.user});
+}
+
+static void close_search(const Tuning *tuning, const tune_context *context) {
+    runner_close(tuning->runner);
+    return_database(context, tuning->db);
+}
+
 tune_status tune_search(const tune_summary **out, tune_context *context,
                         const tune_problem *problem, const tune_search_options *options) {
     *out = NULL;
-    Tuning tuning = begin_tuning(context, problem);
-    TRY(read_search_options(&tuning.options, options));
-    TRY(borrow_database(&tuning.db, context, DB_UPDATE));
-    tune_status status =
-        runner_open(&tuning.runner, &(RunnerOptions){.target = tuning.target,
-                                                     .cancelled = tuning.options.cancelled,
-                                                     .context = tuning.options.user});
+    Tuning tuning;
+    tune_status status = open_search(&tuning, context, problem, options);
     if (status == TUNE_OK)
         status = tuner_search(out, context->results, &tuning);
-    runner_close(tuning.runner);
-    return_database(context, tuning.db);
+    close_search(&tuning, context);
+    return status;
+}
+
+tune_status api_search_many(Campaign *campaign, tune_context *context, const tune_problem *first,
+                            const tune_search_options *options) {
+    Tuning tuning;
+    tune_status status = open_search(&tuning, context, first, options);
+    if (status == TUNE_OK)
+        status = campaign_run(campaign, context->results, &tuning);
+    close_search(&tuning, context);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef TUNE_API_HANDLES_H
 #define TUNE_API_HANDLES_H
 
-#include "search/tuner.h"
+#include "search/campaign.h"
 
 struct tune_problem {
     Arena *arena;
@@ -25,6 +25,10 @@ tune_status api_read_options(void *out, size_t size, size_t first_size, const vo
 
 /// The size of `T` when `last` was its last member.
 #define SIZE_THROUGH(T, last) (offsetof(T, last) + sizeof(((T *)NULL)->last))
+
+/// tune_search for several problems, all of `first`'s target. The outcome is borrowed as its is.
+tune_status api_search_many(Campaign *campaign, tune_context *context, const tune_problem *first,
+                            const tune_search_options *options);
 
 /// The performance model's pick for a problem that has no record. Borrowed as tune_best's is.
 tune_status api_pick(Record *out, tune_context *context, const tune_problem *problem);

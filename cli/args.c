@@ -16,7 +16,12 @@ static const OptionInfo options[OPTIONS] = {
                          "a built-in workload (tune list workloads), or a file"},
     [OPTION_SHAPE] = {"shape", "SHAPE", "M=512,N=4096 or 512x4096x4096; default: the workload's"},
     [OPTION_TARGET] = {"target", "TARGET", "a100, sm_90a, ...; default: this GPU, or else h100"},
-    [OPTION_DYNAMIC] = {"dynamic", "SIZES", "sizes that the kernel takes at launch, such as M"},
+    [OPTION_DYNAMIC] = {"dynamic", "SIZES", "sizes taken at launch: M, or in a search M=1,16,128"},
+    [OPTION_SHAPES] = {"shapes", "FILE", "tune every shape of a CSV or PyTorch TunableOp file"},
+    [OPTION_MODEL] = {"model", "FILE", "tune the products of a model's config.json"},
+    [OPTION_TOKENS] = {"tokens", "LIST", "the values of M to tune, such as 1,16,4096"},
+    [OPTION_TENSOR_PARALLEL] = {"tensor-parallel", "N", "tune one of N shards of the model"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "only print the problems"},
     [OPTION_TRIALS] = {"trials", "N", "trials to reach, stored ones included; default: 2000"},
     [OPTION_TIME] = {"time", "DURATION", "begin no trial after 90s, 10m, 1h30m, ..."},
     [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random",
@@ -27,7 +32,7 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_INPUTS] = {"inputs", "FILE", "safetensors, named as in the workload"},
     [OPTION_OUTPUTS] = {"outputs", "FILE", "the safetensors file to write"},
     [OPTION_COUNT] = {"count", "N", "how many schedules"},
-    [OPTION_OUT] = {"out", "FOLDER", "where to write them"},
+    [OPTION_OUT] = {"out", "FOLDER|FILE", "the folder to write to, or the report's file"},
     [OPTION_BEST] = {"best", NULL, "only the best record of each problem"},
     [OPTION_LOG] = {"log", "FILE", "a log of `tune export`; default: the database"},
     [OPTION_NAME] = {"name", "NAME", "of the files and the function, or the functions' prefix"},
@@ -35,6 +40,7 @@ static const OptionInfo options[OPTIONS] = {
                      "c (the default): NAME.c and NAME.h; cuda: the kernels' source", "c cuda"},
     [OPTION_BORROW] = {"borrow", "TARGET", "for a missing record, take this target's and check it"},
     [OPTION_STRICT] = {"strict", NULL, "an estimated, stale or missing record is an error"},
+    [OPTION_CSV] = {"csv", NULL, "print the list as CSV"},
     [OPTION_DB] = {"db", "FILE", "the database of records; default: tune.db"},
     [OPTION_SEED] = {"seed", "N", "of every random choice; default: 0"},
     [OPTION_JOBS] = {"jobs", "N", "threads that compile; default: one per processor"},
@@ -209,10 +215,11 @@ static tune_status read_duration(double *seconds, const char *typed) {
 }
 
 static tune_status read_values(Args *args) {
-    enum { MOST_CANDIDATES = 1000000000, MOST_JOBS = 1024 };
+    enum { MOST_CANDIDATES = 1000000000, MOST_JOBS = 1024, MOST_SHARDS = 4096 };
     args->db = args->given[OPTION_DB] ? args->given[OPTION_DB] : "tune.db";
     TRY(read_count(&args->trials, args, OPTION_TRIALS, MOST_CANDIDATES));
     TRY(read_count(&args->count, args, OPTION_COUNT, MOST_CANDIDATES));
+    TRY(read_count(&args->shards, args, OPTION_TENSOR_PARALLEL, MOST_SHARDS));
     TRY(read_count(&args->jobs, args, OPTION_JOBS, MOST_JOBS));
     TRY(read_number(&args->seed, args, OPTION_SEED, 0, UINT64_MAX));
     return args->given[OPTION_TIME] ? read_duration(&args->seconds, args->given[OPTION_TIME])

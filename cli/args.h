@@ -12,6 +12,11 @@ typedef enum {
     OPTION_SHAPE,
     OPTION_TARGET,
     OPTION_DYNAMIC,
+    OPTION_SHAPES,
+    OPTION_MODEL,
+    OPTION_TOKENS,
+    OPTION_TENSOR_PARALLEL,
+    OPTION_DRY_RUN,
     OPTION_TRIALS,
     OPTION_TIME,
     OPTION_STRATEGY,
@@ -28,6 +33,7 @@ typedef enum {
     OPTION_EMIT,
     OPTION_BORROW,
     OPTION_STRICT,
+    OPTION_CSV,
     OPTION_DB, // This one and the rest are accepted by every command, whether it needs them or not.
     OPTION_SEED,
     OPTION_JOBS,
@@ -77,7 +83,7 @@ typedef struct {
     const char *given[OPTIONS]; // As typed; "" for an option without a value, NULL if absent.
     // Their values, or else the defaults:
     const char *db;
-    int64_t trials, count, jobs;
+    int64_t trials, count, jobs, shards;
     uint64_t seed;
     double seconds;
 } Args;

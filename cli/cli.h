@@ -24,10 +24,14 @@ tune_status command_sample(Cli *cli);
 tune_status command_export(Cli *cli);
 tune_status command_import(Cli *cli);
 tune_status command_replay(Cli *cli);
+tune_status command_report(Cli *cli);
 tune_status command_list(Cli *cli);
 tune_status command_doctor(Cli *cli);
 tune_status command_emulate(Cli *cli);
 tune_status command_generate(Cli *cli);
+
+/// Sets `problem` from the command line, for a command that does not have it done.
+tune_status cli_open_problem(Cli *cli);
 
 /// From now on a first Ctrl-C only makes cli_interrupted true, and it takes a second to exit.
 void cli_defer_interrupt(void);

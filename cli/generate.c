@@ -65,9 +65,9 @@ static const char *value_candidates(Arena *arena, Option option) {
     Target target;
     for (size_t i = 0; strcmp(info->value, "TARGET") == 0 && target_at(&target, i); i++)
         text_printf(&words, "%s ", target.name);
-    const char *paths = strstr(info->value, "FOLDER") ? "-d"
-                        : strstr(info->value, "FILE") ? "-f"
-                                                      : "";
+    const char *paths = strcmp(info->value, "FOLDER") == 0 ? "-d"
+                        : strstr(info->value, "FILE")      ? "-f"
+                                                           : "";
     return words.length ? arena_printf(arena, "%s -W '%s'", paths, text_string(&words))
            : *paths     ? paths
                         : NULL;

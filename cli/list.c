@@ -1,10 +1,8 @@
 // tune list. Each subject gives rows as JSON objects, of which the text shows some columns.
 #include "cli/output.h"
+#include "cli/table.h"
 #include "target/intrinsics.h"
 #include "workload/workload.h"
-
-#include <stdio.h>
-#include <string.h>
 
 static tune_status list_workloads(json_t *rows, const Cli *cli) {
     Builtin builtin;
@@ -97,15 +95,13 @@ static tune_status list_records(json_t *rows, const Cli *cli) {
     return status;
 }
 
-enum {
-    MOST_COLUMNS = 8,
-    WIDEST_COLUMN = 40, // A longer cell pushes on only the rest of its own row.
-};
+enum { MOST_COLUMNS = 16 };
 
 static const struct {
     const char *name;
     tune_status (*list)(json_t *rows, const Cli *cli);
     const char *columns[MOST_COLUMNS + 1];
+    const char *csv_columns[MOST_COLUMNS + 1]; // If they are others.
 } subjects[] = {
     {"workloads", list_workloads, {"name", "shape", "summary"}},
     {"targets", list_targets, {"name", "arch", "gpu", "sms", "shared_bytes", "tflops", "gb_per_s"}},
@@ -114,48 +110,10 @@ static const struct {
     {"intrinsics", list_intrinsics, {"name", "types", "modifiers", "architectures"}},
     {"records",
      list_records,
-     {"workload", "shape", "target", "trials", "time_us", "source", "checked_on"}},
+     {"workload", "shape", "dynamic", "target", "trials", "time_us", "source", "checked_on"},
+     {"workload", "shape", "dynamic", "target", "trials", "time_us", "tflops", "gb_per_s", "source",
+      "checked_on", "device", "timing", "registers", "shared_bytes"}},
 };
-
-static const char *cell_text(Arena *arena, json_t *value) {
-    if (json_is_integer(value))
-        return arena_printf(arena, "%lld", (long long)json_integer_value(value));
-    if (json_is_real(value))
-        return arena_printf(arena, "%.1f", json_real_value(value));
-    if (!json_is_object(value))
-        return json_is_string(value) ? json_string_value(value) : "-";
-    const char *text = "", *name;
-    json_t *member;
-    json_object_foreach(value, name, member) text =
-        arena_printf(arena, "%s%s%s=%s", text, *text ? "," : "", name, cell_text(arena, member));
-    return text;
-}
-
-// A NULL row is the heading.
-static const char *row_text(Arena *arena, const json_t *row, const char *const *columns,
-                            const int *widths) {
-    const char *text = "";
-    for (int i = 0; columns[i]; i++)
-        text = arena_printf(arena, "%s%s%-*s", text, i ? "  " : "", columns[i + 1] ? widths[i] : 0,
-                            row ? cell_text(arena, json_object_get(row, columns[i])) : columns[i]);
-    return text;
-}
-
-static void print_table(Arena *arena, const json_t *rows, const char *const *columns) {
-    int widths[MOST_COLUMNS] = {0};
-    for (int i = 0; columns[i]; i++) {
-        widths[i] = (int)strlen(columns[i]);
-        for (size_t row = 0; row < json_array_size(rows); row++) {
-            const char *cell =
-                cell_text(arena, json_object_get(json_array_get(rows, row), columns[i]));
-            if (strlen(cell) <= WIDEST_COLUMN)
-                widths[i] = (int)max_i64(widths[i], (int64_t)strlen(cell));
-        }
-    }
-    print_heading("%s", row_text(arena, NULL, columns, widths));
-    for (size_t row = 0; row < json_array_size(rows); row++)
-        puts(row_text(arena, json_array_get(rows, row), columns, widths));
-}
 
 tune_status command_list(Cli *cli) {
     const char *names[COUNT_OF(subjects) + 1] = {0};
@@ -163,12 +121,19 @@ tune_status command_list(Cli *cli) {
         names[i] = subjects[i].name;
     int chosen;
     TRY(args_choose(&chosen, "list", cli->args.operand, names));
+    bool csv = cli->args.given[OPTION_CSV];
+    if (csv && cli->json)
+        return error_set(TUNE_ERR_ARGUMENT, "--csv and --json are two formats; give one");
+    const char *const *columns = subjects[chosen].columns, *const *more =
+                                                               subjects[chosen].csv_columns;
     json_t *rows = json_array();
     tune_status status = subjects[chosen].list(rows, cli);
     if (status == TUNE_OK && cli->json)
         json_object_set(cli->json, names[chosen], rows);
+    else if (status == TUNE_OK && csv)
+        table_print_csv(cli->arena, rows, *more ? more : columns);
     else if (status == TUNE_OK && json_array_size(rows))
-        print_table(cli->arena, rows, subjects[chosen].columns);
+        table_print(cli->arena, rows, columns);
     json_decref(rows);
     return status;
 }

@@ -7,15 +7,16 @@
 enum { EXIT_WORK_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 130 };
 
 #define PROBLEM (FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(DYNAMIC))
+#define MANY (FLAG(SHAPES) | FLAG(MODEL) | FLAG(TOKENS) | FLAG(TENSOR_PARALLEL) | FLAG(DRY_RUN))
 #define KERNEL (PROBLEM | FLAG(SCHEDULE) | FLAG(DB))
 
 static const Command commands[] = {
     {.name = "search",
      .summary = "Search for the fastest schedule, going on from the stored trials.",
      .example = "tune --workload matmul_bf16 --trials 2000",
-     .options =
-         PROBLEM | FLAG(TRIALS) | FLAG(TIME) | FLAG(STRATEGY) | FLAG(DB) | FLAG(SEED) | FLAG(JOBS),
-     .required = FLAG(WORKLOAD),
+     .options = PROBLEM | MANY | FLAG(TRIALS) | FLAG(TIME) | FLAG(STRATEGY) | FLAG(DB) |
+                FLAG(SEED) | FLAG(JOBS),
+     .reads_problem = true,
      .run = command_search},
     {.name = "best",
      .summary = "Print the best stored record.",
@@ -67,11 +68,18 @@ static const Command commands[] = {
      .required = FLAG(NAME) | FLAG(OUT),
      .reads_problem = true,
      .run = command_replay},
+    {.name = "report",
+     .summary = "Write one HTML page about the stored searches.",
+     .example = "tune report --out report.html",
+     .options = FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(OUT) | FLAG(DB),
+     .required = FLAG(OUT),
+     .reads_problem = true,
+     .run = command_report},
     {.name = "list",
      .operand = "workloads|targets|primitives|postprocs|intrinsics|records",
      .summary = "List workloads, targets, primitives, postprocs, intrinsics or records.",
      .example = "tune list workloads",
-     .options = FLAG(DB),
+     .options = FLAG(CSV) | FLAG(DB),
      .run = command_list},
     {.name = "doctor",
      .summary = "Say what was found on this machine, what is missing, and how to get it.",
@@ -126,22 +134,27 @@ static int exit_status(tune_status status) {
     }
 }
 
+tune_status cli_open_problem(Cli *cli) {
+    const Args *args = &cli->args;
+    tune_problem_options problem = TUNE_PROBLEM_INIT;
+    problem.workload = args->given[OPTION_WORKLOAD];
+    problem.shape = args->given[OPTION_SHAPE];
+    problem.target = args->given[OPTION_TARGET];
+    problem.dynamic = args->given[OPTION_DYNAMIC];
+    TRY(tune_problem_open(&cli->problem, &problem));
+    if (cli->json)
+        json_describe_key(cli->json, &cli->problem->key);
+    return TUNE_OK;
+}
+
 static tune_status run_command(Cli *cli) {
     const Args *args = &cli->args;
     tune_context_options context = TUNE_CONTEXT_INIT;
     context.db_path = args->db;
     context.jobs = args->jobs;
     TRY(tune_context_open(&cli->context, &context));
-    if (!args->command->reads_problem && args->given[OPTION_WORKLOAD]) {
-        tune_problem_options problem = TUNE_PROBLEM_INIT;
-        problem.workload = args->given[OPTION_WORKLOAD];
-        problem.shape = args->given[OPTION_SHAPE];
-        problem.target = args->given[OPTION_TARGET];
-        problem.dynamic = args->given[OPTION_DYNAMIC];
-        TRY(tune_problem_open(&cli->problem, &problem));
-        if (cli->json)
-            json_describe_key(cli->json, &cli->problem->key);
-    }
+    if (!args->command->reads_problem && args->given[OPTION_WORKLOAD])
+        TRY(cli_open_problem(cli));
     return args->command->run(cli);
 }
 

@@ -136,25 +136,28 @@ static void append_shell_word(Text *text, const char *word) {
     text_append(text, quote);
 }
 
-const char *format_command(const Cli *cli, const char *command, const char *more) {
-    static const struct {
-        Option option;
-        const char *spelling;
-    } repeated[] = {{OPTION_WORKLOAD, " --workload "},
-                    {OPTION_SHAPE, " --shape "},
-                    {OPTION_TARGET, " --target "},
-                    {OPTION_DB, " --db "}};
+static const char *repeat_options(const Cli *cli, const char *command, uint64_t flags,
+                                  const char *more) {
     Text text = {.arena = cli->arena};
     append_shell_word(&text, cli->args.program);
     text_printf(&text, "%s%s", *command ? " " : "", command);
-    for (size_t i = 0; i < COUNT_OF(repeated); i++) {
-        if (cli->args.given[repeated[i].option]) {
-            text_append(&text, repeated[i].spelling);
-            append_shell_word(&text, cli->args.given[repeated[i].option]);
+    for (Option option = 0; option < OPTIONS; option++) {
+        if (flags >> option & 1 && cli->args.given[option]) {
+            text_printf(&text, " --%s ", args_option(option)->name);
+            append_shell_word(&text, cli->args.given[option]);
         }
     }
     text_append(&text, more);
     return text_string(&text);
+}
+
+const char *format_command(const Cli *cli, const char *command, const char *more) {
+    return repeat_options(
+        cli, command, FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(DYNAMIC) | FLAG(DB), more);
+}
+
+const char *format_database_command(const Cli *cli, const char *command, const char *more) {
+    return repeat_options(cli, command, FLAG(DB), more);
 }
 
 void json_set_text(json_t *object, const char *name, const char *text) {
@@ -172,6 +175,8 @@ void json_set_real(json_t *object, const char *name, double value) {
 void json_describe_key(json_t *object, const RecordKey *key) {
     json_set_text(object, "workload", key->workload);
     json_object_set_new(object, "shape", json_shape(key->shape));
+    if (key->dynamic)
+        json_set_text(object, "dynamic", key->dynamic);
     json_set_text(object, "target", key->target);
 }
 

@@ -30,6 +30,8 @@ const char *format_seconds(Arena *arena, double seconds);
 const char *format_bytes(Arena *arena, double bytes);
 /// A command line for this problem and database, to paste into a shell. `command` may be "".
 const char *format_command(const Cli *cli, const char *command, const char *more);
+/// The same for the whole database.
+const char *format_database_command(const Cli *cli, const char *command, const char *more);
 
 void json_set_text(json_t *object, const char *name, const char *text);
 void json_set_integer(json_t *object, const char *name, int64_t value);

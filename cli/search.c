@@ -1,6 +1,7 @@
 // tune search, and its closing summary.
+#include "cli/search.h"
+
 #include "cli/output.h"
-#include "cli/progress.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,18 +33,18 @@ static void describe_losses(json_t *object, const tune_summary *summary) {
                                              refused, "failed", failed, "examples", examples));
 }
 
-static void describe_summary(const Cli *cli, const tune_summary *summary) {
-    json_set_integer(cli->json, "trials", summary->trials);
-    json_set_integer(cli->json, "earlier_trials", summary->earlier_trials);
-    json_set_text(cli->json, "stopped", stops[summary->stop].name);
-    json_set_real(cli->json, "seconds", summary->seconds);
-    describe_losses(cli->json, summary);
+void search_describe(json_t *object, const RecordKey *key, const tune_summary *summary) {
+    json_set_integer(object, "trials", summary->trials);
+    json_set_integer(object, "earlier_trials", summary->earlier_trials);
+    json_set_text(object, "stopped", stops[summary->stop].name);
+    json_set_real(object, "seconds", summary->seconds);
+    describe_losses(object, summary);
     json_t *best = summary->best ? json_object() : json_null();
     if (summary->best)
-        json_describe_record(best, &cli->problem->key, summary->best);
-    json_object_set_new(cli->json, "best", best);
+        json_describe_record(best, key, summary->best);
+    json_object_set_new(object, "best", best);
     if (summary->best && summary->library_time_us > 0)
-        json_object_set_new(cli->json, "cublaslt",
+        json_object_set_new(object, "cublaslt",
                             json_pack("{sf sf}", "time_us", summary->library_time_us, "ratio",
                                       summary->library_time_us / summary->best->time_us));
 }
@@ -61,7 +62,7 @@ static void print_reasons(const char *heading, const tune_reason *first,
     putchar('\n');
 }
 
-static void print_trials(const Cli *cli, const tune_summary *summary) {
+void search_print_trials(const Cli *cli, const tune_summary *summary) {
     const char *earlier = summary->earlier_trials ? arena_printf(cli->arena, " (%lld found done)",
                                                                  (long long)summary->earlier_trials)
                                                   : "";
@@ -72,7 +73,7 @@ static void print_trials(const Cli *cli, const tune_summary *summary) {
         print_field("stopped", "%s", stops[summary->stop].explanation);
 }
 
-static const char *explain_estimates(const Cli *cli, const tune_summary *summary) {
+const char *search_explain_estimates(const Cli *cli, const tune_summary *summary) {
     const char *target = cli->problem->target.name;
     if (summary->other_gpu)
         return arena_printf(
@@ -103,24 +104,22 @@ static void print_summary(const Cli *cli, const tune_summary *summary) {
         print_field("cuBLASLt", "%s beside it: the winner has %.2f times its speed",
                     format_time(cli->arena, summary->library_time_us),
                     summary->library_time_us / best->time_us);
-    print_trials(cli, summary);
+    search_print_trials(cli, summary);
     if (!summary->device)
-        printf("\n%s\n", explain_estimates(cli, summary));
+        printf("\n%s\n", search_explain_estimates(cli, summary));
     if (best)
         printf("\nNext: %s\n", format_command(cli, "show", " --as cuda"));
 }
 
-// What a person who reads only standard error must still learn.
-static void print_caveats(const Cli *cli, const tune_summary *summary) {
+void search_print_caveats(const Cli *cli, const tune_summary *summary) {
     if (stops[summary->stop].explanation)
         print_notice(cli, "Stopped after %lld trials: %s.", (long long)summary->trials,
                      stops[summary->stop].explanation);
     if (!summary->device)
-        print_notice(cli, "%s", explain_estimates(cli, summary));
+        print_notice(cli, "%s", search_explain_estimates(cli, summary));
 }
 
-tune_status command_search(Cli *cli) {
-    ProgressLine line = {0};
+tune_search_options search_begin(const Cli *cli, ProgressLine *line) {
     tune_search_options options = TUNE_SEARCH_INIT;
     options.trials = cli->args.trials;
     options.seconds = cli->args.seconds;
@@ -128,16 +127,38 @@ tune_status command_search(Cli *cli) {
     options.strategy = cli->args.given[OPTION_STRATEGY];
     options.progress = cli->args.given[OPTION_QUIET] ? NULL : progress_show;
     options.cancelled = cli_interrupted;
-    options.user = &line;
+    options.user = line;
     cli_defer_interrupt();
+    return options;
+}
+
+static tune_status search_one(Cli *cli) {
+    TRY(cli_open_problem(cli));
+    ProgressLine line = {0};
+    tune_search_options options = search_begin(cli, &line);
     const tune_summary *summary;
     tune_status status = tune_search(&summary, cli->context, cli->problem, &options);
     progress_clear(&line);
     if (summary && cli->json) {
-        describe_summary(cli, summary);
-        print_caveats(cli, summary);
+        search_describe(cli->json, &cli->problem->key, summary);
+        search_print_caveats(cli, summary);
     } else if (summary) {
         print_summary(cli, summary);
     }
     return status;
+}
+
+tune_status command_search(Cli *cli) {
+    const char *const *given = cli->args.given;
+    bool listed = given[OPTION_SHAPES] || given[OPTION_MODEL];
+    if (!listed && !given[OPTION_WORKLOAD])
+        return error_set(TUNE_ERR_ARGUMENT,
+                         "`tune search` needs --workload NAME|FILE, --shapes or --model, as in: %s",
+                         cli->args.command->example);
+    if (given[OPTION_TENSOR_PARALLEL] && !given[OPTION_MODEL])
+        return error_set(TUNE_ERR_ARGUMENT, "--tensor-parallel goes with --model");
+    if (given[OPTION_SHAPES] && given[OPTION_MODEL])
+        return error_set(TUNE_ERR_ARGUMENT, "--shapes and --model both list problems; give one");
+    bool many = listed || given[OPTION_TOKENS] || given[OPTION_DYNAMIC] || given[OPTION_DRY_RUN];
+    return many ? search_many(cli) : search_one(cli);
 }

@@ -75,7 +75,7 @@ tune_status db_leaders(Records *out, Arena *arena, Database *db, const RecordKey
 typedef tune_status (*RecordVisitor)(void *context, const Record *record);
 typedef tune_status (*KeyVisitor)(void *context, const RecordKey *key, int64_t trials);
 
-/// Oldest first.
+/// Oldest first. A NULL `source` gives those of every source and device.
 tune_status db_each_record(Database *db, const RecordKey *key, const char *source,
                            const char *device, RecordVisitor visit, void *context);
 /// In the order of workload, shape and target.

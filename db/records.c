@@ -29,7 +29,8 @@ static const char select_leaders[] =
 
 static const char select_records[] =
     "SELECT " RECORD_COLUMNS " FROM trials WHERE id IN (SELECT id FROM trials "
-    "WHERE problem_id = " PROBLEM_ID " AND source = :source AND device = :device) ORDER BY id";
+    "WHERE problem_id = " PROBLEM_ID
+    " AND (:source IS NULL OR source = :source AND device = :device)) ORDER BY id";
 
 static const char select_keys[] = "SELECT " KEY_COLUMNS ", "
                                   "(SELECT count(*) FROM trials WHERE problem_id = problems.id) "

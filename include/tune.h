@@ -115,8 +115,8 @@ typedef struct {
     /// distinct candidate that passed the postprocessors. By default 2,000, or on a GPU as many as
     /// a given `seconds` allows.
     int64_t trials;
-    double seconds;       ///< No trial begins later. The leaders are still checked or compared.
-    uint64_t seed;        ///< Without a GPU, one seed gives one result.
+    double seconds; ///< No trial begins later. The leaders are still checked or compared.
+    uint64_t seed;  ///< Without a GPU, one seed gives one result.
     /// "learned", "evolutionary" or "random". The default is "learned" where trials are measured
     /// and XGBoost is installed, and else "evolutionary", which has only the analytic model.
     const char *strategy;
@@ -151,15 +151,15 @@ typedef struct {
     const char *device;      ///< What the trials were measured on; NULL if they were estimated.
     int64_t trials, earlier_trials; ///< The second are among the first.
     tune_stop stop;
-    /// Lists of this search's losses, the most frequent first: by the postprocessor that rejected
-    /// them, by the kind of failure ("compile", "wrong_result" or "device"), and under "schedule"
-    /// the choices that a primitive refused.
+    /// Lists of the losses of this search and earlier ones, the most frequent first: by the
+    /// postprocessor that rejected them, by the kind of failure ("compile", "wrong_result" or
+    /// "device"), and under "schedule" the choices that a primitive refused.
     const tune_reason *rejected, *failed, *refused;
     double library_time_us; ///< cuBLASLt's, measured beside the best; 0 if it was not.
     double seconds;
     /// A GPU of the target's architecture that did the checks, but is not the target; or NULL.
     const char *other_gpu;
-    const char *cost_model; ///< What guided the search: "learned", "analytic" or "none".
+    const char *cost_model;      ///< What guided the search: "learned", "analytic" or "none".
     const char *why_not_learned; ///< If XGBoost was wanted and is missing, the cause; else NULL.
 } tune_summary;
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "codegen/backend.h"
+#include "db/rejections.h"
 #include "search/session.h"
 
 #include <math.h>
@@ -59,6 +60,28 @@ static tune_status count_failure(void *reasons, const Record *record) {
     return TUNE_OK;
 }
 
+// The database keeps both kinds in one list, in which the primitives' refusals are "schedule".
+static tune_status total_rejections(tune_summary *summary, Arena *arena, const Session *session) {
+    const Tuning *tuning = &session->tuning;
+    const ScheduleSpace *space = &session->space;
+    TRY(db_add_rejections(tuning->db, &tuning->key,
+                          reasons_list(session->arena, &space->rejected)));
+    TRY(db_add_rejections(tuning->db, &tuning->key, reasons_list(session->arena, &space->refused)));
+    const tune_reason *stored, **end = &summary->rejected;
+    TRY(db_rejections(&stored, arena, tuning->db, &tuning->key));
+    for (; stored; stored = stored->next) {
+        tune_reason *reason =
+            ARENA_NEW(arena, tune_reason, NULL, stored->name, stored->count, stored->example);
+        if (strcmp(reason->name, "schedule") == 0) {
+            summary->refused = reason;
+        } else {
+            *end = reason;
+            end = &reason->next;
+        }
+    }
+    return TUNE_OK;
+}
+
 static tune_status summarize(const tune_summary **out, Arena *arena, Session *session,
                              bool cancelled) {
     const Tuning *tuning = &session->tuning;
@@ -72,15 +95,14 @@ static tune_status summarize(const tune_summary **out, Arena *arena, Session *se
     tune_status status = db_best(&best, arena, tuning->db, &tuning->key, device);
     if (status != TUNE_OK && status != TUNE_ERR_NOT_FOUND)
         return status;
-    *out = ARENA_NEW(
+    tune_summary *summary = ARENA_NEW(
         arena, tune_summary, .best = status == TUNE_OK ? tuner_public_record(arena, &best) : NULL,
         .device = device, .trials = session->trials, .earlier_trials = session->earlier_trials,
         .stop = cancelled ? TUNE_STOP_CANCELLED : session->stop,
-        .rejected = reasons_list(arena, &session->space.rejected),
-        .failed = reasons_list(arena, &session->failed),
-        .refused = reasons_list(arena, &session->space.refused),
-        .library_time_us = session->library_us, .seconds = clock_seconds() - session->began_s,
-        .other_gpu = session->measures ? NULL : gpu);
+        .failed = reasons_list(arena, &session->failed), .library_time_us = session->library_us,
+        .seconds = clock_seconds() - session->began_s, .other_gpu = session->measures ? NULL : gpu);
+    TRY(total_rejections(summary, arena, session));
+    *out = summary;
     if (cancelled)
         return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
     bool undecided = tuning->postpones_final && isfinite(session->best_us);

@@ -1,0 +1,99 @@
+#include "cli/report/study.h"
+
+#include "api/handles.h"
+#include "codegen/backend.h"
+#include "db/rejections.h"
+#include "target/roofline.h"
+
+#include <string.h>
+
+tune_status subject_read(Subject *out, Arena *arena, Database *db, const RecordKey *key,
+                         int64_t trials) {
+    *out = (Subject){key_copy(arena, key), trials};
+    out->has_target = target_find(&out->target, key->target) == TUNE_OK;
+    tune_status status = db_best(&out->best, arena, db, key, NULL);
+    return status == TUNE_ERR_NOT_FOUND ? TUNE_OK : status;
+}
+
+bool subject_is_measured(const Subject *subject) {
+    return subject->best.schedule && strcmp(subject->best.source, SOURCE_MEASURED) == 0;
+}
+
+double subject_roofline_share(const Subject *subject) {
+    if (!subject->has_target || !subject->best.schedule)
+        return 0;
+    return roofline_us(&subject->target, subject->key.flops, subject->key.bytes) /
+           subject->best.time_us;
+}
+
+typedef struct {
+    Study *study;
+    Arena *arena;
+    Reasons failures;
+} Gathering;
+
+// A late rejection, such as that of a spill, is among the stored rejections already.
+static tune_status take_trial(void *context, const Record *record) {
+    Gathering *gathering = context;
+    Study *study = gathering->study;
+    Arena *arena = gathering->arena;
+    study->trials++;
+    if (!record->failure && record->time_us > 0 && isfinite(record->time_us))
+        VEC_PUSH(arena, &study->samples,
+                 (Sample){record->time_us, record->estimate_us,
+                          arena_strdup(arena, record->answers ? record->answers : ""),
+                          study->trials});
+    else if (record->failure &&
+             (strcmp(record->failure, FAILURE_REJECTED) != 0 || !study->losses.count))
+        reasons_add(&gathering->failures, arena_printf(arena, "failed: %s", record->failure),
+                    record->reason ? record->reason : "");
+    return TUNE_OK;
+}
+
+static tune_status print_kernel(const char **out, Arena *arena, const tune_problem *problem,
+                                const char *schedule) {
+    Pipeline pipeline;
+    TRY(postproc_bind(&pipeline, &problem->target, NULL));
+    Program program;
+    TRY(schedule_lower(&program, &(const char *){NULL}, arena, problem->problem, &pipeline,
+                       schedule, "record"));
+    *out = backend_source(arena, &program, &problem->target);
+    return TUNE_OK;
+}
+
+static void rebuild_source(Study *study, Arena *arena) {
+    const RecordKey *key = &study->subject->key;
+    tune_problem_options options = TUNE_PROBLEM_INIT;
+    options.workload = key->workload;
+    options.source = key->definition;
+    options.shape = key->shape;
+    options.target = key->target;
+    options.dynamic = key->dynamic;
+    tune_problem *problem;
+    if (tune_problem_open(&problem, &options) != TUNE_OK ||
+        print_kernel(&study->source, arena, problem, study->subject->best.schedule) != TUNE_OK)
+        study->why_no_source = arena_strdup(arena, error_message());
+    tune_problem_close(problem);
+}
+
+static void add_losses(Study *study, Arena *arena, const tune_reason *reason) {
+    for (; reason; reason = reason->next)
+        VEC_PUSH(arena, &study->losses, *reason);
+}
+
+tune_status study_read(Study *out, Arena *arena, Database *db, const Subject *subject) {
+    const Record *best = &subject->best;
+    *out = (Study){subject, subject_is_measured(subject)};
+    const tune_reason *rejections;
+    TRY(db_rejections(&rejections, arena, db, &subject->key));
+    add_losses(out, arena, rejections);
+    Gathering gathering = {out, arena, {arena}};
+    if (best->schedule) {
+        TRY(db_each_record(db, &subject->key, best->source, best->device, take_trial, &gathering));
+        rebuild_source(out, arena);
+    } else { // Whatever was measured has failed, so the samples are estimates.
+        TRY(db_each_record(db, &subject->key, NULL, NULL, take_trial, &gathering));
+    }
+    add_losses(out, arena, reasons_list(arena, &gathering.failures));
+    return TUNE_OK;
+}

@@ -1,0 +1,20 @@
+// What the search of one problem and that of many have in common.
+#ifndef TUNE_CLI_SEARCH_H
+#define TUNE_CLI_SEARCH_H
+
+#include "cli/cli.h"
+#include "cli/progress.h"
+
+/// From the command line. They show progress on `line`, and from now on Ctrl-C cancels.
+tune_search_options search_begin(const Cli *cli, ProgressLine *line);
+/// Adds trials, losses and the best record to `object`.
+void search_describe(json_t *object, const RecordKey *key, const tune_summary *summary);
+void search_print_trials(const Cli *cli, const tune_summary *summary);
+const char *search_explain_estimates(const Cli *cli, const tune_summary *summary);
+/// What a person who reads only standard error must still learn.
+void search_print_caveats(const Cli *cli, const tune_summary *summary);
+
+/// --shapes, --model, --dynamic and --dry-run.
+tune_status search_many(Cli *cli);
+
+#endif

@@ -1,0 +1,34 @@
+// Divides one budget among several problems. It decides from their stored trials alone, so a run
+// that is continued goes on as if it had never stopped.
+#ifndef TUNE_SEARCH_BUDGET_H
+#define TUNE_SEARCH_BUDGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/// How far the search of one problem has come.
+typedef struct {
+    double count;       // How often the problem runs.
+    double roofline_us; // What the target's peak rates allow.
+    int64_t trials;
+    double best_us, halfway_us; // After all trials and after half of them; INFINITY without one.
+    double seconds_per_trial;   // 0 until it is known.
+    bool closed;                // It can take no more trials.
+} Standing;
+
+typedef struct {
+    int64_t trials; // Of all problems together; INT64_MAX if only time limits them.
+    bool timed;
+    bool measures; // Then a trial is dear, and slices are short.
+} Budget;
+
+typedef struct {
+    int problem;
+    int64_t trials; // What the problem should have in all after this slice.
+} Slice;
+
+/// False once the trials are spent or every problem is closed. Each problem gets a first trial
+/// even beyond the budget.
+bool budget_next(Slice *out, const Budget *budget, const Standing *standings, int count);
+
+#endif

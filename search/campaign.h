@@ -1,0 +1,31 @@
+// Tunes several problems for one target, on one budget. Their searches take turns in slices, and
+// only in the end are each problem's leaders checked or compared.
+#ifndef TUNE_SEARCH_CAMPAIGN_H
+#define TUNE_SEARCH_CAMPAIGN_H
+
+#include "search/tuner.h"
+
+typedef struct {
+    const Problem *problem;
+    RecordKey key;
+    int64_t count; // How often it runs.
+    // What became of it:
+    tune_summary summary;
+    const char *error; // Why it has no best record, unless the campaign was cancelled.
+} Campaigner;
+
+typedef struct {
+    Campaigner *problems;
+    int count;
+    /// Called with the options' `user` when a problem is given up, which the others survive.
+    void (*gave_up)(void *user, const Campaigner *problem);
+    // The outcome:
+    tune_summary total; // Trials, device, stop and seconds; it has no best and no reasons.
+} Campaign;
+
+/// `tuning`'s problem and key are ignored, and its trials and seconds are those of all problems
+/// together. Progress is that of the whole: its best time is the sum of count times time.
+/// The outcome is also set after TUNE_ERR_INTERRUPTED.
+tune_status campaign_run(Campaign *campaign, Arena *arena, const Tuning *tuning);
+
+#endif

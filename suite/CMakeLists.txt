@@ -1,0 +1,1 @@
+tune_add_folder(suite USES tune_workload PkgConfig::jansson)

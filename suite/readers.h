@@ -1,0 +1,32 @@
+// What the readers share. Internal to suite/.
+#ifndef TUNE_SUITE_READERS_H
+#define TUNE_SUITE_READERS_H
+
+#include "base/csv.h"
+#include "suite/suite.h"
+
+/// What a list or a model means when the user names no workload: Y[M, N] = X[M, K] W[N, K]^T.
+#define DEFAULT_WORKLOAD "linear_bf16"
+
+typedef struct {
+    const Workload *workload;
+    const Size *sizes;
+    int size_count;
+    int64_t count;
+    const char *layer;
+} SuiteRow;
+
+/// Adds the row at each value of the sweep, or its count to the equal entries.
+tune_status suite_add(Suite *suite, const SuiteRow *row);
+/// The user's, or else the default.
+tune_status suite_workload(const Workload **out, const Suite *suite);
+
+/// Steps over digits. False if there are none, or they are more than SUITE_MAX_NUMBER.
+bool read_digits(int64_t *out, const char **text);
+/// Puts the cell's place before the current message, and returns TUNE_ERR_PARSE.
+tune_status blame_cell(const char *origin, CsvCell cell);
+
+bool is_tunable_op_file(const Csv *table);
+tune_status suite_read_tunable_ops(Suite *suite, const char *origin, const Csv *table);
+
+#endif

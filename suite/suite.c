@@ -1,0 +1,118 @@
+#include "suite/readers.h"
+
+#include "base/rng.h"
+#include "workload/sizes.h"
+
+#include <string.h>
+
+bool read_digits(int64_t *out, const char **text) {
+    const char *start = *text;
+    for (*out = 0; **text >= '0' && **text <= '9' && *out <= SUITE_MAX_NUMBER; ++*text)
+        *out = *out * 10 + (**text - '0');
+    return *text != start && *out <= SUITE_MAX_NUMBER;
+}
+
+tune_status blame_cell(const char *origin, CsvCell cell) {
+    return error_set(TUNE_ERR_PARSE, "%s:%d:%d: %s", origin, cell.line, cell.column,
+                     error_message());
+}
+
+tune_status suite_workload(const Workload **out, const Suite *suite) {
+    *out = suite->workload;
+    return *out ? TUNE_OK : workload_load(out, suite->arena, DEFAULT_WORKLOAD);
+}
+
+static uint64_t hash_text(const char *text) {
+    return hash_bytes(text, strlen(text));
+}
+
+static tune_status merge(Suite *suite, const SuiteRow *row, const char *shape) {
+    uint64_t identity = hash_mix(hash_text(workload_definition(row->workload)), hash_text(shape));
+    for (int i = 0; i < suite->entries.count; i++) {
+        SuiteEntry *entry = &suite->entries.items[i];
+        if (entry->identity != identity || strcmp(entry->shape, shape) != 0)
+            continue;
+        entry->count += row->count;
+        if (row->layer)
+            entry->layers = arena_printf(suite->arena, "%s, %s", entry->layers, row->layer);
+        return TUNE_OK;
+    }
+    if (suite->entries.count == SUITE_MAX_PROBLEMS)
+        return error_set(TUNE_ERR_ARGUMENT, "over the limit of %d distinct problems",
+                         SUITE_MAX_PROBLEMS);
+    VEC_PUSH(suite->arena, &suite->entries,
+             (SuiteEntry){row->workload, arena_strdup(suite->arena, shape), row->count, row->layer,
+                          identity});
+    return TUNE_OK;
+}
+
+static tune_status add_sizes(Suite *suite, Arena *scratch, const SuiteRow *row,
+                             const OpenSizes *sizes) {
+    if (++suite->rows > SUITE_MAX_ROWS)
+        return error_set(TUNE_ERR_ARGUMENT, "over the limit of %d shapes", SUITE_MAX_ROWS);
+    const Problem *problem;
+    TRY(workload_bind(&problem, scratch, row->workload, open_sizes_shape(scratch, sizes)));
+    return merge(suite, row, problem_shape(scratch, problem));
+}
+
+static tune_status find_size(OpenSize **out, const OpenSizes *sizes, const Workload *workload,
+                             const char *name) {
+    *out = open_size_find(sizes, name);
+    return *out ? TUNE_OK
+                : error_set(TUNE_ERR_ARGUMENT, "%s has no size '%.64s'", workload_name(workload),
+                            name);
+}
+
+static tune_status add_row(Suite *suite, Arena *scratch, const SuiteRow *row) {
+    const Sweep *sweep = &suite->sweep;
+    OpenSizes sizes;
+    OpenSize *size;
+    TRY(workload_open_sizes(&sizes, scratch, row->workload, suite->shape));
+    for (int i = 0; i < row->size_count; i++) {
+        TRY(find_size(&size, &sizes, row->workload, row->sizes[i].name));
+        if (size->value || (sweep->values.count && strcmp(size->name, sweep->name) == 0))
+            return error_set(TUNE_ERR_ARGUMENT,
+                             "%s is given both here and on the command line; leave one out",
+                             size->name);
+        size->value = row->sizes[i].value;
+    }
+    if (sweep->values.count == 0)
+        return add_sizes(suite, scratch, row, &sizes);
+    TRY(find_size(&size, &sizes, row->workload, sweep->name));
+    for (int i = 0; i < sweep->values.count; i++) {
+        size->value = sweep->values.items[i];
+        TRY(add_sizes(suite, scratch, row, &sizes));
+    }
+    return TUNE_OK;
+}
+
+tune_status suite_add(Suite *suite, const SuiteRow *row) {
+    Arena *scratch = arena_new();
+    tune_status status = add_row(suite, scratch, row);
+    arena_free(scratch);
+    return status;
+}
+
+static tune_status build_ladder(Suite *suite) {
+    enum { RUNG = 4 };
+    Arena *arena = suite->arena;
+    const Problem *problem;
+    OpenSizes sizes;
+    OpenSize *size;
+    TRY(workload_bind(&problem, arena, suite->workload, suite->shape));
+    TRY(workload_open_sizes(&sizes, arena, suite->workload, suite->shape));
+    TRY(find_size(&size, &sizes, suite->workload, suite->sweep.name));
+    int64_t top = problem->sizes.items[size - sizes.items].value;
+    for (size->value = 1; size->value < top; size->value *= RUNG)
+        if (workload_bind(&problem, arena, suite->workload, open_sizes_shape(arena, &sizes)) ==
+            TUNE_OK)
+            VEC_PUSH(arena, &suite->sweep.values, size->value);
+    VEC_PUSH(arena, &suite->sweep.values, top);
+    return TUNE_OK;
+}
+
+tune_status suite_add_buckets(Suite *suite) {
+    if (suite->sweep.name && suite->sweep.values.count == 0)
+        TRY(build_ladder(suite));
+    return suite_add(suite, &(SuiteRow){suite->workload, .count = 1});
+}

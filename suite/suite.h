@@ -1,0 +1,58 @@
+// Many problems at once: from a list of shapes, a model's configuration, or the values of one size.
+// docs/models.md describes the files.
+#ifndef TUNE_SUITE_SUITE_H
+#define TUNE_SUITE_SUITE_H
+
+#include "workload/workload.h"
+
+enum {
+    SUITE_MAX_PROBLEMS = 4096,
+    SUITE_MAX_ROWS = 65536, // Times the values of a sweep.
+    SUITE_MAX_SWEEP = 256,
+    SUITE_MAX_FILE_BYTES = 16 << 20,
+};
+/// Of a size or a count.
+#define SUITE_MAX_NUMBER (INT64_C(1) << 40)
+
+typedef struct {
+    const Workload *workload;
+    const char *shape;  // Every size, as a record has them.
+    int64_t count;      // How often it runs, for each time that the whole suite does.
+    const char *layers; // Its places in a model, or NULL.
+    uint64_t identity;
+} SuiteEntry;
+
+/// One size and the values that it takes in turn.
+typedef struct {
+    const char *name; // NULL for none.
+    VEC(int64_t) values;
+} Sweep;
+
+/// Start one with an arena, and whichever of the next three apply.
+typedef struct {
+    Arena *arena;
+    const Workload *workload; // NULL: what the file's products are.
+    const char *shape;        // Sizes that the file does not give.
+    Sweep sweep;
+    VEC(SuiteEntry) entries; // Distinct, in the order of their first appearance.
+    VEC(const char *) notes; // What was left out or assumed, for the user to read.
+    int rows;
+} Suite;
+
+/// Each adds at least one entry, or fails. `origin` names the file in errors.
+/// A CSV file with a header, or a PyTorch TunableOp file.
+tune_status suite_read_shapes(Suite *suite, const char *origin, Bytes bytes);
+/// The products of one of `shards` tensor-parallel parts of a Hugging Face config.json. The sweep
+/// gives M.
+tune_status suite_read_model(Suite *suite, const char *origin, Bytes bytes, int64_t shards);
+/// The suite's own workload and shape at each value of the sweep. A sweep without values becomes
+/// the powers of four below the shape's value that the workload allows, and that value.
+tune_status suite_add_buckets(Suite *suite);
+
+/// "1,16,4096"; `what` is the option, for errors.
+tune_status sweep_read_values(Sweep *sweep, Arena *arena, const char *what, const char *text);
+/// "M", "M,N" or "M=1,16,128,N". The sweep is of the size with values, or else of the first, and
+/// `*names` is the text without the values.
+tune_status sweep_read_sizes(Sweep *sweep, const char **names, Arena *arena, const char *text);
+
+#endif
