@@ -1,1 +1,1 @@
-tune_add_folder(base USES m ${CMAKE_DL_LIBS})
+tune_add_folder(base USES m Threads::Threads ${CMAKE_DL_LIBS})

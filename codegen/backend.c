@@ -1,11 +1,12 @@
 #include "codegen/backend.h"
 
+#include "codegen/c.h"
 #include "codegen/cc.h"
 #include "codegen/cuda.h"
 #include "codegen/nvrtc.h"
 
 const char *backend_source(Arena *arena, const Program *program, const Target *target) {
-    return codegen_cuda(arena, program, target);
+    return (target->cpu ? codegen_c : codegen_cuda)(arena, program, target);
 }
 
 tune_status backend_compile(Image *out, Arena *arena, const char *source, const Target *target) {

@@ -1,5 +1,6 @@
-// Expressions in CUDA C. An index is an `int` wherever its range allows, since 64-bit arithmetic
-// costs a GPU twice the instructions and registers.
+// Expressions in CUDA C and in C. An index is an `int` wherever its range allows, since 64-bit
+// arithmetic costs a GPU twice the instructions and registers.
+#include "codegen/helper.h"
 #include "codegen/printer.h"
 #include "codegen/value.h"
 #include "ir/print.h"
@@ -80,8 +81,9 @@ static Code number(Printer *printer, int64_t value) {
 
 static Code call_on_indices(Printer *printer, const char *function, const Expr *expr) {
     bool wide = needs_64_bits(expr->args[0]) || needs_64_bits(expr->args[1]);
-    return (Code){arena_printf(printer->arena, "%s<%s>(%s, %s)", function,
-                               wide ? "long long" : "int", print_expr(printer, expr->args[0]),
+    const char *type = print_is_for_cpu(printer) ? "" : wide ? "<long long>" : "<int>";
+    return (Code){arena_printf(printer->arena, "%s%s(%s, %s)", function, type,
+                               print_expr(printer, expr->args[0]),
                                print_expr(printer, expr->args[1])),
                   PRIMARY};
 }
@@ -96,6 +98,12 @@ static Code index_function(Printer *printer, const Expr *expr) {
         [EXPR_MAX] = {"index_max", "a < b ? b : a"},
     };
     const char *name = functions[expr->kind].name;
+    if (print_is_for_cpu(printer)) {
+        prelude_define(printer->prelude, name,
+                       "%slong long %s(long long a, long long b) {\n    return %s;\n}",
+                       helper_qualifiers(printer->prelude), name, functions[expr->kind].result);
+        return call_on_indices(printer, name, expr);
+    }
     prelude_define(printer->prelude, name,
                    "template <class T> " DEVICE_FUNCTION "T %s(T a, T b) {\n    return %s;\n}",
                    name, functions[expr->kind].result);
@@ -120,6 +128,8 @@ static Code index_operation(Printer *printer, const Expr *expr) {
 
 static Code variable(Printer *printer, const Var *var) {
     const Kernel *kernel = printer->kernel;
+    if (print_is_for_cpu(printer) && var == kernel->block_index[0])
+        return (Code){"item", PRIMARY};
     bool is_cudas = var == kernel->thread_index || var == kernel->grid_size;
     for (int axis = 0; axis < 3; axis++)
         is_cudas |= var == kernel->block_index[axis];
@@ -171,7 +181,7 @@ static Code code_of(Printer *printer, const Expr *expr) {
         return sum(printer, expr);
     if (expr->kind == EXPR_LOAD)
         return load(printer, expr);
-    if (expr->kind == EXPR_SELECT)
+    if (expr->kind == EXPR_SELECT && expr->args[0]->lanes == 1)
         return (Code){arena_printf(printer->arena, "%s ? %s : %s", tight(printer, expr->args[0], 1),
                                    tight(printer, expr->args[1], 1),
                                    tight(printer, expr->args[2], 1)),
@@ -179,10 +189,12 @@ static Code code_of(Printer *printer, const Expr *expr) {
     bool binary = expr->kind >= EXPR_ADD && expr->kind <= EXPR_OR;
     if (binary && expr->type == TYPE_INDEX)
         return index_operation(printer, expr);
-    if (binary && (expr->args[0]->type == TYPE_INDEX || codegen_is_c_operator(expr)))
+    if (binary &&
+        (expr->args[0]->type == TYPE_INDEX || codegen_is_c_operator(printer->prelude, expr)))
         return infix(printer, expr->kind, code_of(printer, expr->args[0]),
                      code_of(printer, expr->args[1]));
-    if ((expr->kind == EXPR_NOT || expr->kind == EXPR_NEG) && codegen_is_c_operator(expr))
+    if ((expr->kind == EXPR_NOT || expr->kind == EXPR_NEG) &&
+        codegen_is_c_operator(printer->prelude, expr))
         return (Code){arena_printf(printer->arena, "%c%s", expr->kind == EXPR_NOT ? '!' : '-',
                                    tight(printer, expr->args[0], PRIMARY)),
                       UNARY};

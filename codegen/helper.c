@@ -45,6 +45,10 @@ static const char *indented(Arena *arena, const char *body) {
     return text_string(&text);
 }
 
+const char *helper_qualifiers(const Prelude *prelude) {
+    return prelude->target->cpu ? "HELPER " : "static __device__ __forceinline__ ";
+}
+
 const char *helper_call(Prelude *prelude, const Signature *signature, unsigned modifiers,
                         LaneUse lane_use, const char *body, const char *const *operands) {
     Arena *arena = prelude->text.arena;
@@ -60,7 +64,7 @@ const char *helper_call(Prelude *prelude, const Signature *signature, unsigned m
                                          HELPER_PARAMETERS[i]);
         const char *result =
             codegen_type(prelude, signature->result, lane_use == LANES_UNPACKED ? half : whole);
-        prelude_define(prelude, name, "static __device__ __forceinline__ %s %s {\n%s}", result,
+        prelude_define(prelude, name, "%s%s %s {\n%s}", helper_qualifiers(prelude), result,
                        call(arena, name, parameters, signature->count), indented(arena, body));
     }
     return call(arena, name, operands, signature->count);

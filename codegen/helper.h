@@ -7,6 +7,9 @@
 
 extern const char *const HELPER_PARAMETERS[MAX_OPERANDS];
 
+/// What stands before a helper's type.
+const char *helper_qualifiers(const Prelude *prelude);
+
 /// Defines the helper for this signature, unless it exists, and returns a call of it. `body` is an
 /// expression, or statements on lines of their own.
 const char *helper_call(Prelude *prelude, const Signature *signature, unsigned modifiers,

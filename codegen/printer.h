@@ -1,4 +1,4 @@
-// What the parts of the CUDA printer share.
+// What the parts of the printers of CUDA C and C share.
 #ifndef TUNE_CODEGEN_PRINTER_H
 #define TUNE_CODEGEN_PRINTER_H
 
@@ -17,6 +17,19 @@ typedef struct {
     VEC(const Var *) unrolled;  // The variables of the unrolled loops around the current statement.
     VEC(const void *) in_scope; // The variables and arrays declared so far.
 } Printer;
+
+static inline bool print_is_for_cpu(const Printer *printer) {
+    return printer->prelude->target->cpu;
+}
+
+/// stmt.c: runs `print` twice, first to learn which words the kernel's names must avoid.
+const char *print_with_names(Prelude *prelude, const Program *program, const Kernel *kernel,
+                             const char *print(Printer *printer));
+/// stmt.c: the buffers that lie in `shared_memory`, then the statements.
+void print_kernel_body(Printer *printer);
+void print_line(Printer *printer, const char *format, ...) PRINTF_LIKE(2);
+const char *print_element_type(Printer *printer, const Buffer *buffer);
+const char *print_var_name(Printer *printer, const Var *var);
 
 /// expr.c: with no parentheses around the whole.
 const char *print_expr(Printer *printer, const Expr *expr);

@@ -1,7 +1,9 @@
 // An operation is printed as its row of the registry, if the target has one. Else a vector is
-// computed half by half, and a scalar by C's operator, in a wider type if need be.
+// computed half by half, and a scalar by C's operator, in a wider type if need be. On the
+// cpu, which has a table of its own, C's operators and conversions take whole vectors too.
 #include "codegen/value.h"
 
+#include "codegen/c_value.h"
 #include "codegen/helper.h"
 #include "codegen/vector.h"
 #include "ir/buffer.h"
@@ -42,8 +44,10 @@ static bool has_c_operator(ExprKind kind, Type type) {
     return type == TYPE_U32 && (kind <= EXPR_MUL || kind == EXPR_NEG);
 }
 
-bool codegen_is_c_operator(const Expr *expr) {
-    if (expr->kind < EXPR_ADD || expr->kind > EXPR_NEG || expr->lanes > 1)
+bool codegen_is_c_operator(const Prelude *prelude, const Expr *expr) {
+    if (expr->kind < EXPR_ADD || expr->kind > EXPR_NEG)
+        return false;
+    if (expr->lanes > 1 && (!prelude->target->cpu || expr->args[0]->type == TYPE_BOOL))
         return false;
     const Expr *last = expr->args[expr->count - 1];
     bool is_word = expr->type == TYPE_U32 || expr->type == TYPE_I32;
@@ -80,10 +84,10 @@ static const char *in_wider_type(Prelude *prelude, Operation operation,
     const char *widened[MAX_OPERANDS] = {0};
     for (int i = 0; i < narrow->count; i++) {
         wide.signature.operands[i] = wide_type;
-        widened[i] = convert(prelude, "cast", type, wide_type, 1, HELPER_PARAMETERS[i]);
+        widened[i] = convert(prelude, "cast", type, wide_type, narrow->lanes, HELPER_PARAMETERS[i]);
     }
-    const char *body = convert(prelude, "cast", wide.signature.result, narrow->result, 1,
-                               apply(prelude, wide, widened));
+    const char *body = convert(prelude, "cast", wide.signature.result, narrow->result,
+                               narrow->lanes, apply(prelude, wide, widened));
     return helper_call(prelude, narrow, operation.modifiers, LANES_APART, body, operands);
 }
 
@@ -94,18 +98,29 @@ static const char *through_f32(Prelude *prelude, const Signature *cast,
     return helper_call(prelude, cast, 0, LANES_APART, body, operands);
 }
 
+// NULL if the target has no row.
+static const char *call_row(Prelude *prelude, Operation operation, const char *const *operands) {
+    if (prelude->target->cpu)
+        return c_operation(prelude, &operation.signature, operands);
+    const Intrinsic *row =
+        intrinsic_find(&operation.signature, operation.modifiers, prelude->target);
+    return row ? helper_call_row(prelude, row, operation.modifiers, operands) : NULL;
+}
+
 static const char *apply(Prelude *prelude, Operation operation, const char *const *operands) {
     Arena *arena = prelude->text.arena;
     const Signature *signature = &operation.signature;
-    const Intrinsic *row = intrinsic_find(signature, operation.modifiers, prelude->target);
-    if (row)
-        return helper_call_row(prelude, row, operation.modifiers, operands);
+    const char *call = call_row(prelude, operation, operands);
+    if (call)
+        return call;
     Type from = signature->operands[0], to = signature->result;
-    bool is_cast = operation.kind == EXPR_CAST;
-    if (is_cast && signature->lanes <= 2 && from != TYPE_F32 && to != TYPE_F32 &&
+    bool is_cast = operation.kind == EXPR_CAST, cpu = prelude->target->cpu;
+    if (is_cast && (cpu || signature->lanes <= 2) && from != TYPE_F32 && to != TYPE_F32 &&
         (is_small_float(from) || is_small_float(to)))
         return through_f32(prelude, signature, operands);
-    if (signature->lanes > 1)
+    if (is_cast && cpu)
+        return c_convert(prelude, from, to, signature->lanes, operands[0]);
+    if (signature->lanes > 1 && !cpu)
         return by_halves(prelude, operation, operands);
     if (is_cast)
         return arena_printf(arena, "%s(%s)", codegen_type(prelude, to, 1), operands[0]);
@@ -124,7 +139,7 @@ static const char *parenthesized(Arena *arena, const char *text) {
 
 static const char *print_integer(Prelude *prelude, Type type, int64_t value) {
     Arena *arena = prelude->text.arena;
-    if (type == TYPE_BOOL)
+    if (type == TYPE_BOOL && !prelude->target->cpu)
         return value ? "true" : "false";
     if (type == TYPE_U32)
         return arena_printf(arena, "%" PRId64 "u", value);
@@ -137,6 +152,8 @@ static const char *print_real(Prelude *prelude, Type type, double value) {
     Arena *arena = prelude->text.arena;
     const char *decimal = number_print(arena, type, value);
     if (is_small_float(type) || !isfinite(value)) {
+        if (prelude->target->cpu)
+            return c_constant(prelude, type, value);
         const char *from_bits = type == TYPE_F32   ? "__uint_as_float"
                                 : type == TYPE_F64 ? "__longlong_as_double"
                                                    : codegen_type(prelude, type, 1);
@@ -149,17 +166,18 @@ static const char *print_real(Prelude *prelude, Type type, double value) {
 }
 
 // The compiler may fuse a product into a sum, through registers too; a written cast forbids it.
-static bool may_be_unrounded(const Expr *expr) {
+static bool may_be_unrounded(const Target *target, const Expr *expr) {
     if (expr->type != TYPE_F32 && expr->type != TYPE_F64)
         return false;
     if (expr->kind == EXPR_LOAD)
-        return expr->buffer->scope == SCOPE_LOCAL && !expr->buffer->is_copy;
+        return expr->buffer->role == ROLE_TEMPORARY && !expr->buffer->is_copy &&
+               (target->cpu || expr->buffer->scope == SCOPE_LOCAL);
     return expr->kind == EXPR_MUL || expr->kind == EXPR_NEG || expr->kind == EXPR_SELECT;
 }
 
 static const char *print_cast(Prelude *prelude, const Expr *cast, const char *operand) {
     const Expr *source = cast->args[0];
-    if (source->type == cast->type && may_be_unrounded(source))
+    if (source->type == cast->type && may_be_unrounded(prelude->target, source))
         return apply(prelude, (Operation){EXPR_CAST, intrinsic_signature(cast)}, &operand);
     if (source->type == cast->type)
         return parenthesized(prelude->text.arena, operand);
@@ -189,6 +207,10 @@ static const char *print_broadcast(Prelude *prelude, const Expr *expr, const cha
 }
 
 const char *codegen_value(Prelude *prelude, const Expr *expr, const char *const *operands) {
+    bool arranges = expr->kind == EXPR_SELECT || expr->kind == EXPR_BITCAST ||
+                    expr->kind == EXPR_BROADCAST || expr->kind == EXPR_LANES;
+    if (arranges && prelude->target->cpu)
+        return c_arrange_lanes(prelude, expr, operands);
     switch (expr->kind) {
     case EXPR_INT:
         return print_integer(prelude, expr->type, expr->value);

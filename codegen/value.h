@@ -1,5 +1,5 @@
-// CUDA C for values: their types, constants and operations. Indices, conditions on them, loads and
-// `select` are the printer's own business.
+// CUDA C and C for values: their types, constants and operations. Indices, conditions on them,
+// loads and `select` are the printer's own business.
 #ifndef TUNE_CODEGEN_VALUE_H
 #define TUNE_CODEGEN_VALUE_H
 
@@ -11,7 +11,7 @@
 const char *codegen_type(Prelude *prelude, Type type, int lanes);
 
 /// Whether `expr` is printed with C's own infix or prefix operator, on operands of C's own types.
-bool codegen_is_c_operator(const Expr *expr);
+bool codegen_is_c_operator(const Prelude *prelude, const Expr *expr);
 
 /// Any other constant, operation, cast, broadcast or call, given its operands as text. The result
 /// binds as tightly as a function call. An operand's text may be any expression without a comma.

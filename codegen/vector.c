@@ -1,5 +1,6 @@
 #include "codegen/vector.h"
 
+#include "codegen/c_value.h"
 #include "codegen/helper.h"
 #include "codegen/value.h"
 
@@ -27,6 +28,8 @@ const char *codegen_type(Prelude *prelude, Type type, int lanes) {
         [TYPE_BOOL] = "bool",    [TYPE_INDEX] = "long long", [TYPE_I32] = "int",
         [TYPE_U32] = "unsigned", [TYPE_F32] = "float",       [TYPE_F64] = "double"};
     assert(is_power_of_two(lanes));
+    if (prelude->target->cpu)
+        return c_type(prelude, type, lanes);
     if (lanes == 1 && c_types[type])
         return c_types[type];
     const char *name = vector_name(prelude->text.arena, type, lanes);

@@ -164,6 +164,10 @@ const Expr *ir_broadcast(Arena *arena, const Expr *a, int lanes) {
     return lanes == 1 ? a : ir_node(arena, operation(EXPR_BROADCAST, a->type, lanes, &a, 1));
 }
 
+const Expr *ir_lanes(Arena *arena, const Expr *const *scalars, int lanes) {
+    return ir_node(arena, operation(EXPR_LANES, scalars[0]->type, lanes, scalars, lanes));
+}
+
 const Expr *ir_call(Arena *arena, Type type, const Callee *callee, const Expr *const *args,
                     int count) {
     Expr call = operation(EXPR_CALL, type, args[0]->lanes, args, count);
@@ -201,6 +205,8 @@ const Expr *ir_with_args(Arena *arena, const Expr *model, const Expr *const *arg
         return ir_bitcast(arena, model->type, model->lanes, args[0]);
     case EXPR_BROADCAST:
         return ir_broadcast(arena, args[0], model->lanes);
+    case EXPR_LANES:
+        return ir_lanes(arena, args, model->lanes);
     case EXPR_CALL:
         return ir_call(arena, model->type, model->callee, args, model->count);
     case EXPR_LOAD:

@@ -57,6 +57,7 @@ typedef enum {
     EXPR_CAST,      // `written` if the workload has it: such a cast always rounds.
     EXPR_BITCAST,   // The same bits as another type, of the same total size.
     EXPR_BROADCAST, // A scalar in every lane.
+    EXPR_LANES,     // A scalar for each lane.
     EXPR_CALL,      // `callee`.
     EXPR_LOAD,      // `buffer[args]`; a vector is the elements that follow that one in memory.
 } ExprKind;
@@ -115,6 +116,8 @@ const Expr *ir_select(Arena *arena, const Expr *condition, const Expr *yes, cons
 const Expr *ir_cast(Arena *arena, Type type, const Expr *a, bool written);
 const Expr *ir_bitcast(Arena *arena, Type type, int lanes, const Expr *a);
 const Expr *ir_broadcast(Arena *arena, const Expr *a, int lanes);
+/// A vector of these scalars, which are copied.
+const Expr *ir_lanes(Arena *arena, const Expr *const *scalars, int lanes);
 /// Has as many lanes as its first argument. `callee` is borrowed and `args` copied.
 const Expr *ir_call(Arena *arena, Type type, const Callee *callee, const Expr *const *args,
                     int count);

@@ -78,6 +78,8 @@ static const char *function_name(const Expr *expr) {
         return "bitcast";
     case EXPR_BROADCAST:
         return "broadcast";
+    case EXPR_LANES:
+        return "lanes";
     default:
         return expr->callee->spelling;
     }
@@ -130,7 +132,9 @@ static void print_buffer(Text *text, const Buffer *buffer) {
 }
 
 static void print_loop_marks(Text *text, const LoopMarks *marks) {
-    if (marks->binding)
+    if (marks->parallel)
+        text_append(text, " parallel");
+    else if (marks->binding)
         text_printf(text, " on %s", binding_name(marks->binding));
     text_append(text, marks->persistent ? " persistent" : "");
     text_append(text, marks->unroll ? " unrolled" : "");

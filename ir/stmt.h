@@ -31,7 +31,8 @@ typedef struct {
     bool unroll;
     bool vectorize;
     bool persistent;
-    bool bulk_copy;                      // The nest from here inward is a TMA copy.
+    bool parallel;  // On the threads of a cpu. Its iterations are blocks: it has BIND_BLOCK_X.
+    bool bulk_copy; // The nest from here inward is a TMA copy.
     const struct MatrixInstruction *mma; // The nest from here inward is this instruction.
     int pipeline_depth;                  // 0 if not pipelined.
     WarpRoles roles;

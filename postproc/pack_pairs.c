@@ -84,14 +84,8 @@ static const Expr *pack_small_integer(Packer *packer, const Expr *cast) {
 
 // The compiler fuses no packed product into a sum by itself.
 static const Expr *fused(const Packer *packer, const Expr *expr) {
-    if (expr->kind != EXPR_ADD || expr->type != TYPE_F32 || !has_packed_form(packer, expr))
-        return expr;
-    int side = expr->args[1]->kind == EXPR_MUL;
-    const Expr *product = expr->args[side];
-    if (product->kind != EXPR_MUL)
-        return expr;
-    const Expr *args[] = {product->args[0], product->args[1], expr->args[!side]};
-    return intrinsic_call(packer->arena, "fma", args, 3);
+    bool fuses = expr->kind == EXPR_ADD && has_packed_form(packer, expr);
+    return fuses ? intrinsic_fuse_product(packer->arena, expr) : expr;
 }
 
 static bool is_in_memory(const Expr *load, void *lane) {

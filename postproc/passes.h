@@ -18,6 +18,10 @@ typedef struct {
 /// Records a rejection, unless there is one already. The pipeline stops after this postprocessor.
 void postproc_reject(Lowering *lowering, const char *format, ...) PRINTF_LIKE(2);
 
+/// For the last word on a kernel, whatever its target.
+void postproc_check_code_size(Lowering *lowering);
+
+void postproc_verify_primitives(Lowering *lowering);
 void postproc_legalize_bf16_compute(Lowering *lowering);
 void postproc_bind_free_loops(Lowering *lowering);
 void postproc_plan_launch(Lowering *lowering);
@@ -46,5 +50,9 @@ void postproc_verify_narrow_vectors(Lowering *lowering);
 void postproc_pack_pairs(Lowering *lowering);
 void postproc_legalize_e2m1(Lowering *lowering);
 void postproc_legalize_bf16_storage(Lowering *lowering);
+void postproc_place_arrays(Lowering *lowering);
+void postproc_widen_lanes(Lowering *lowering);
+void postproc_hoist_guards(Lowering *lowering);
+void postproc_verify_cpu_limits(Lowering *lowering);
 
 #endif

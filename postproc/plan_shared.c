@@ -108,7 +108,8 @@ void postproc_plan_shared(Lowering *lowering) {
     for (int i = 0; i < planner.tenants.count; i++)
         extend_over_loops(&planner, &planner.tenants.items[i]);
     // Consumers that take turns are at different statements, with no barrier between them.
-    bool reuse = kernel->turn->hi == 0;
+    // And a C compiler may reorder the accesses to one place through two types.
+    bool reuse = kernel->turn->hi == 0 && !lowering->target->cpu;
     for (Tenant *tenant; (tenant = next_to_place(&planner));) {
         place_lowest(&planner, tenant, reuse);
         VEC_PUSH(lowering->arena, &kernel->shared, (SharedPlace){tenant->buffer, tenant->offset});

@@ -5,42 +5,51 @@
 
 #include <string.h>
 
-#define POSTPROC(name, meaning)                                                                    \
-    { {#name, meaning}, postproc_##name }
+#define POSTPROC(name, targets, meaning)                                                           \
+    { {#name, meaning, FOR_##targets}, postproc_##name }
 
 static const struct {
     PostprocInfo info;
     void (*apply)(Lowering *lowering);
 } postprocs[] = {
-    POSTPROC(legalize_bf16_compute, "computes in f32 where the target has no bf16"),
-    POSTPROC(bind_free_loops, "gives a kernel with no bindings a thread for each element"),
-    POSTPROC(plan_launch, "reads the grid and the block off the bound loops"),
-    POSTPROC(verify_launch, "rejects too many threads, blocks, or blocks in a cluster"),
-    POSTPROC(tensorize, "makes mma.sync with its ldmatrix, and wgmma"),
-    POSTPROC(verify_matrix, "checks each matrix instruction against the table"),
-    POSTPROC(follow_fragments, "has an epilogue follow the accumulators' layout; makes stmatrix"),
-    POSTPROC(lower_bulk_copies, "makes TMA copies, their multicast and their tensor maps"),
-    POSTPROC(distribute, "spreads unbound loops that store to memory over the threads"),
-    POSTPROC(combine_threads, "makes reductions across a warp and a block"),
-    POSTPROC(verify_narrow_vectors, "rejects odd vectors of 8-bit and 4-bit floats"),
-    POSTPROC(vectorize, "makes wide loads and stores, and cp.async"),
-    POSTPROC(disallow_async_strided_copy, "rejects strided, misaligned and odd-sized async copies"),
-    POSTPROC(pack_pairs, "reaches the instructions that work on two or four lanes"),
-    POSTPROC(persist, "has each block loop over its share of the tiles"),
-    POSTPROC(pipeline_copies, "fills slots of shared memory and registers ahead of their use"),
-    POSTPROC(pipeline_bulk_loads, "runs TMA loads through a ring of slots on mbarriers"),
-    POSTPROC(complete_copies, "waits for unpipelined cp.async; adds proxy fences"),
-    POSTPROC(specialize, "splits the kernel between a producer and its consumers"),
-    POSTPROC(legalize_e2m1, "stores e2m1 two to a byte"),
-    POSTPROC(legalize_bf16_storage, "stores bf16 as u16 where the target has no bf16"),
-    POSTPROC(plan_shared, "lays out shared memory, reusing what is dead"),
-    POSTPROC(insert_barriers, "orders the threads' accesses to shared memory"),
-    POSTPROC(lower_bindings, "replaces bound loops by the thread's and the block's index"),
-    POSTPROC(tidy_loops, "removes unit loops; unrolls loops over registers"),
-    POSTPROC(budget_registers, "chooses the blocks per SM, and the values of setmaxnreg"),
-    POSTPROC(list_parameters, "lists the tensors that the kernel takes"),
-    POSTPROC(verify_gpu_limits,
+    POSTPROC(verify_primitives, ALL, "rejects what has no meaning on the target"),
+    POSTPROC(legalize_bf16_compute, ALL, "computes in f32 where the target has no bf16"),
+    POSTPROC(bind_free_loops, GPU, "gives a kernel with no bindings a thread for each element"),
+    POSTPROC(plan_launch, ALL, "reads the grid and the block off the bound loops"),
+    POSTPROC(verify_launch, GPU, "rejects too many threads, blocks, or blocks in a cluster"),
+    POSTPROC(tensorize, GPU, "makes mma.sync with its ldmatrix, and wgmma"),
+    POSTPROC(verify_matrix, GPU, "checks each matrix instruction against the table"),
+    POSTPROC(follow_fragments, GPU,
+             "has an epilogue follow the accumulators' layout; makes stmatrix"),
+    POSTPROC(lower_bulk_copies, GPU, "makes TMA copies, their multicast and their tensor maps"),
+    POSTPROC(distribute, GPU, "spreads unbound loops that store to memory over the threads"),
+    POSTPROC(combine_threads, GPU, "makes reductions across a warp and a block"),
+    POSTPROC(verify_narrow_vectors, ALL, "rejects odd vectors of 8-bit and 4-bit floats"),
+    POSTPROC(vectorize, GPU, "makes wide loads and stores, and cp.async"),
+    POSTPROC(disallow_async_strided_copy, GPU,
+             "rejects strided, misaligned and odd-sized async copies"),
+    POSTPROC(pack_pairs, GPU, "reaches the instructions that work on two or four lanes"),
+    POSTPROC(place_arrays, CPU,
+             "moves arrays that registers cannot hold to the thread's scratch memory"),
+    POSTPROC(widen_lanes, CPU,
+             "computes vectorized loops in whole vectors, with fused multiply-adds"),
+    POSTPROC(hoist_guards, CPU, "tests a guard outside the loops that it does not depend on"),
+    POSTPROC(persist, GPU, "has each block loop over its share of the tiles"),
+    POSTPROC(pipeline_copies, GPU, "fills slots of shared memory and registers ahead of their use"),
+    POSTPROC(pipeline_bulk_loads, GPU, "runs TMA loads through a ring of slots on mbarriers"),
+    POSTPROC(complete_copies, GPU, "waits for unpipelined cp.async; adds proxy fences"),
+    POSTPROC(specialize, GPU, "splits the kernel between a producer and its consumers"),
+    POSTPROC(legalize_e2m1, ALL, "stores e2m1 two to a byte"),
+    POSTPROC(legalize_bf16_storage, ALL, "stores bf16 as u16 where the target has no bf16"),
+    POSTPROC(plan_shared, ALL, "lays out shared memory, reusing what is dead"),
+    POSTPROC(insert_barriers, GPU, "orders the threads' accesses to shared memory"),
+    POSTPROC(lower_bindings, ALL, "replaces bound loops by the thread's and the block's index"),
+    POSTPROC(tidy_loops, ALL, "removes unit loops; unrolls loops over registers"),
+    POSTPROC(budget_registers, GPU, "chooses the blocks per SM, and the values of setmaxnreg"),
+    POSTPROC(list_parameters, ALL, "lists the tensors that the kernel takes"),
+    POSTPROC(verify_gpu_limits, GPU,
              "rejects too much shared memory, registers or code, and bad vectors"),
+    POSTPROC(verify_cpu_limits, CPU, "rejects too much scratch memory or code"),
 };
 
 const PostprocInfo *postproc_at(size_t index) {
@@ -76,7 +85,8 @@ void postproc_reject(Lowering *lowering, const char *format, ...) {
 
 tune_status postproc_run(const Pipeline *pipeline, Program *program, const char **rejected_by) {
     for (size_t i = 0; i < pipeline->count; i++) {
-        for (int k = 0; k < program->kernels.count; k++) {
+        bool applies = postprocs[i].info.targets & (pipeline->target->cpu ? FOR_CPU : FOR_GPU);
+        for (int k = 0; applies && k < program->kernels.count; k++) {
             Lowering lowering = {program->arena, pipeline->target, program,
                                  &program->kernels.items[k]};
             postprocs[i].apply(&lowering);

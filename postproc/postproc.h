@@ -17,8 +17,11 @@ tune_status postproc_bind(Pipeline *out, const Target *target, const char *last)
 /// static string) and the error message its reason.
 tune_status postproc_run(const Pipeline *pipeline, Program *program, const char **rejected_by);
 
+typedef enum { FOR_GPU = 1, FOR_CPU = 2, FOR_ALL = FOR_GPU | FOR_CPU } PostprocTargets;
+
 typedef struct {
     const char *name, *meaning;
+    PostprocTargets targets; // For any other, it is skipped.
 } PostprocInfo;
 
 /// NULL past the last.

@@ -5,7 +5,7 @@
 //   after:   a[0]x4 = A[i]x4;  for v < 4 vectorized: c[v] = f(a[v]);  C[i]x4 = c[0]x4
 // The stores of an asynchronous stage become cp.async here.
 #include "ir/guard.h"
-#include "ir/index.h"
+#include "postproc/chunks.h"
 #include "postproc/nest.h"
 #include "postproc/passes.h"
 
@@ -23,51 +23,18 @@ typedef struct {
     VEC(Staged) staged;
 } Lanes;
 
-// `var` as `chunk * width + lane`.
-typedef struct {
-    const Var *chunk, *lane;
-    const Expr *first, *each;
-} Chunks;
-
-static Chunks chunks_of(Arena *arena, const Var *var, int64_t width) {
-    Chunks chunks = {ir_new_var(arena, "chunk", 0, (var->hi + 1) / width - 1),
-                     ir_new_var(arena, var->name, 0, width - 1)};
-    chunks.first = ir_scale(arena, ir_var(arena, chunks.chunk), width);
-    chunks.each = ir_add(arena, chunks.first, ir_var(arena, chunks.lane));
-    return chunks;
-}
-
-// Whether `index` is a multiple of the chunk's width, plus the lane.
-static bool is_aligned_run(Arena *arena, const Expr *index, const Var *lane) {
-    const Expr *start = ir_sub(arena, index, ir_var(arena, lane));
-    return !ir_uses(start, lane) && index_is_multiple(start, lane->hi + 1);
-}
-
-static bool is_uniform(Arena *arena, const Expr *condition, const Var *lane) {
-    if (!ir_uses(condition, lane))
-        return true;
-    if (condition->kind == EXPR_AND || condition->kind == EXPR_OR || condition->kind == EXPR_NOT)
-        return is_uniform(arena, condition->args[0], lane) &&
-               is_uniform(arena, condition->args[condition->count - 1], lane);
-    if (condition->kind != EXPR_LT || condition->args[0]->type != TYPE_INDEX)
-        return false;
-    const Expr *below = ir_sub(arena, condition->args[0], condition->args[1]);
-    return is_aligned_run(arena, below, lane) ||
-           is_aligned_run(arena, ir_offset(arena, ir_scale(arena, below, -1), -1), lane);
-}
-
 // The widest chunks, up to `limit`, in which the condition does not change and the places are
 // contiguous and aligned.
 static int64_t widest(Arena *arena, const Var *var, int64_t limit, const Expr *condition,
                       const Expr *const *places, int count) {
     for (int64_t width = gcd_i64(var->hi + 1, limit); width > 1; width /= 2) {
         Chunks chunks = chunks_of(arena, var, width);
-        bool fits =
-            is_uniform(arena, ir_substitute_var(arena, condition, var, chunks.each), chunks.lane);
+        bool fits = chunk_is_uniform(arena, ir_substitute_var(arena, condition, var, chunks.each),
+                                     chunks.lane);
         for (int i = 0; fits && i < count; i++) {
             const Expr *offset = buffer_linear_offset(arena, places[i]);
-            fits = is_aligned_run(arena, ir_substitute_var(arena, offset, var, chunks.each),
-                                  chunks.lane);
+            fits = chunk_is_aligned_run(arena, ir_substitute_var(arena, offset, var, chunks.each),
+                                        chunks.lane);
         }
         if (fits)
             return width;

@@ -35,6 +35,18 @@ static tune_status find_binding(Binding *out, const char *name) {
                      name, suggest_hint(&nearest));
 }
 
+static tune_status bind_once(const Schedule *sched, Loop *loop, Binding binding) {
+    for (int i = 0; i < loop->stage->nest.count; i++) {
+        const Loop *other = loop->stage->nest.items[i];
+        if (other->marks.binding == binding)
+            return sched_refuse("loop '%s' of the same stage as '%s' is already %s; fuse "
+                                "the two, then bind the result",
+                                other->name, loop->name, loop_mark(sched, other));
+    }
+    loop->marks.binding = binding;
+    return TUNE_OK;
+}
+
 tune_status sched_bind(Schedule *sched, const Step *step) {
     Loop *loop = step->args[0].loop;
     Binding binding;
@@ -44,14 +56,18 @@ tune_status sched_bind(Schedule *sched, const Step *step) {
         return sched_refuse("loop '%s' is a reduction, and blocks cannot add to one another's "
                             "results; use rfactor to make partial results first",
                             loop->name);
-    for (int i = 0; i < loop->stage->nest.count; i++) {
-        const Loop *other = loop->stage->nest.items[i];
-        if (other->marks.binding == binding)
-            return sched_refuse("loop '%s' of the same stage as '%s' is already bound to %s; fuse "
-                                "the two, then bind the result",
-                                other->name, loop->name, binding_name(binding));
-    }
-    loop->marks.binding = binding;
+    return bind_once(sched, loop, binding);
+}
+
+tune_status sched_parallel(Schedule *sched, const Step *step) {
+    Loop *loop = step->args[0].loop;
+    TRY(require_unmarked(sched, loop, "parallel"));
+    if (loop->marks.reduces)
+        return sched_refuse("loop '%s' is a reduction, and threads cannot add to one another's "
+                            "results; use rfactor to make partial results first",
+                            loop->name);
+    TRY(bind_once(sched, loop, BIND_BLOCK_X));
+    loop->marks.parallel = true;
     return TUNE_OK;
 }
 

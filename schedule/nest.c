@@ -37,7 +37,7 @@ static const Stmt *over_accumulators(Arena *arena, const Plan *plan, bool vector
     for (int i = plan_loop_count(plan) - 1; i >= accumulation_start(plan); i--) {
         const LoopMarks *own = &plan_level(plan, i)->loop->marks;
         LoopMarks marks = {own->binding, .unroll = own->unroll, .persistent = own->persistent,
-                           .vectorize = vectors && own->vectorize};
+                           .parallel = own->parallel, .vectorize = vectors && own->vectorize};
         if (!own->reduces)
             body = in_loop(arena, plan_level(plan, i), marks, body);
     }

@@ -19,6 +19,10 @@ static const Primitive primitives[] = {
      0,
      sched_vectorize},
     {{"unroll", "unroll(loop)", "has the compiler unroll the loop"}, "L", 0, sched_unroll},
+    {{"parallel", "parallel(loop)", "shares the iterations among the threads of the cpu target"},
+     "L",
+     0,
+     sched_parallel},
     {{"inline", "inline(stage)", "computes the stage wherever it is read"}, "S", 0, sched_inline},
     {{"compute_at", "compute_at(stage, loop)", "computes what one iteration of the loop needs"},
      "SL",
@@ -85,6 +89,8 @@ const PrimitiveInfo *sched_primitive_at(size_t index) {
 
 const char *loop_mark(const Schedule *sched, const Loop *loop) {
     const LoopMarks *marks = &loop->marks;
+    if (marks->parallel)
+        return "parallel";
     if (marks->binding)
         return arena_printf(sched->arena, "bound to %s", binding_name(marks->binding));
     return marks->vectorize        ? "vectorized"

@@ -105,7 +105,7 @@ tune_status sched_layout(Schedule *sched, const Step *step) {
     (void)sched;
     Stage *stage = step->args[0].stage;
     const Argument *first = &step->args[1];
-    if (stage->scope == SCOPE_GLOBAL)
+    if (stage->scope == SCOPE_GLOBAL && !stage->placed_at)
         return sched_refuse("'%s' is not a cache, so its layout is fixed; lay out a cache of it",
                             stage_name(stage));
     if (first->is_number)

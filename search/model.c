@@ -10,6 +10,7 @@
 #include "search/model.h"
 
 #include "ir/footprint.h"
+#include "search/cpu_model.h"
 #include "search/work.h"
 
 #include <math.h>
@@ -175,7 +176,8 @@ Estimate model_estimate(const Program *program, const Target *target) {
     Estimate total = {0};
     double longest = 0;
     for (int i = 0; i < program->kernels.count; i++) {
-        Estimate kernel = kernel_estimate(program, &program->kernels.items[i], target);
+        Estimate kernel = (target->cpu ? cpu_model_estimate : kernel_estimate)(
+            program, &program->kernels.items[i], target);
         total.time_us += kernel.time_us;
         total.bound = kernel.time_us > longest ? kernel.bound : total.bound;
         longest = fmax(longest, kernel.time_us);

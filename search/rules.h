@@ -8,6 +8,7 @@
 
 /// Applies to a fresh schedule the primitives that the sampler's answers select. The same answers
 /// give the same schedule. A primitive's refusal (TUNE_ERR_SCHEDULE) just rules that choice out.
+/// Without a sampler, every question gets its middle option.
 tune_status rules_apply(Schedule *sched, const Target *target, Sampler *sampler);
 
 /// The simplest schedule that needs no more workspace than it must: a thread for each element.

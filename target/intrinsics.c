@@ -17,7 +17,7 @@ static bool same_operands(const Signature *a, const Signature *b) {
            strcmp(a->name, b->name) == 0;
 }
 
-static bool same_signature(const Signature *a, const Signature *b) {
+bool intrinsic_same_signature(const Signature *a, const Signature *b) {
     return a->result == b->result && same_operands(a, b);
 }
 
@@ -25,8 +25,9 @@ const Intrinsic *intrinsic_find(const Signature *signature, unsigned modifiers,
                                 const Target *target) {
     const Intrinsic *row;
     for (size_t i = 0; (row = intrinsic_at(i)); i++)
-        if (same_signature(&row->signature, signature) && !(modifiers & ~row->modifiers) &&
-            target->sm >= row->first_sm && (!row->last_sm || target->sm <= row->last_sm))
+        if (intrinsic_same_signature(&row->signature, signature) &&
+            !(modifiers & ~row->modifiers) && target->sm >= row->first_sm &&
+            (!row->last_sm || target->sm <= row->last_sm))
             return row;
     return NULL;
 }
@@ -58,6 +59,17 @@ const Expr *intrinsic_call(Arena *arena, const char *name, const Expr *const *ar
     const Intrinsic *row = intrinsic_at(index);
     const Callee *callee = ARENA_NEW(arena, Callee, row, row->signature.name);
     return ir_call(arena, row->signature.result, callee, args, count);
+}
+
+const Expr *intrinsic_fuse_product(Arena *arena, const Expr *expr) {
+    if (expr->kind != EXPR_ADD || expr->type != TYPE_F32)
+        return expr;
+    int side = expr->args[1]->kind == EXPR_MUL;
+    const Expr *product = expr->args[side];
+    if (product->kind != EXPR_MUL)
+        return expr;
+    const Expr *args[] = {product->args[0], product->args[1], expr->args[!side]};
+    return intrinsic_call(arena, "fma", args, 3);
 }
 
 const char *intrinsic_modifier_suffix(Arena *arena, unsigned modifiers) {

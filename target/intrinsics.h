@@ -54,6 +54,7 @@ typedef struct Intrinsic {
 /// NULL past the last.
 const Intrinsic *intrinsic_at(size_t index);
 
+bool intrinsic_same_signature(const Signature *a, const Signature *b);
 /// The row that the target uses for this signature, or NULL.
 const Intrinsic *intrinsic_find(const Signature *signature, unsigned modifiers,
                                 const Target *target);
@@ -69,6 +70,8 @@ bool intrinsic_is_callable(const char *spelling);
 
 /// A call of the scalar row with this name and these operands, which must exist, in all lanes.
 const Expr *intrinsic_call(Arena *arena, const char *name, const Expr *const *args, int count);
+/// An f32 sum of which one term is a product, as a call of fma; anything else as it is.
+const Expr *intrinsic_fuse_product(Arena *arena, const Expr *expr);
 /// As ".rz.ftz".
 const char *intrinsic_modifier_suffix(Arena *arena, unsigned modifiers);
 /// A row's PTX with these modifiers filled in.

@@ -43,11 +43,13 @@ static void reduce_to_scalar(Ruler *ruler, const Stage *root) {
 static void schedule_kernel(Ruler *ruler, Stage *root) {
     if (root->definition.buffer->rank == 0) {
         if (root->definition.reducer)
-            reduce_to_scalar(ruler, root);
+            (ruler->target->cpu ? rule_cpu_reduction : reduce_to_scalar)(ruler, root);
         return;
     }
     Group group = rule_find_group(ruler, root);
-    if (group.is_product)
+    if (ruler->target->cpu)
+        (group.is_product ? rule_cpu_product : rule_cpu_tiles)(ruler, &group);
+    else if (group.is_product)
         rule_product(ruler, &group);
     else if (has_short_reductions(&group))
         rule_elementwise(ruler, &group);

@@ -21,8 +21,8 @@ Options options_to_cover(Options options, int64_t extent) {
 }
 
 int rule_choose(Ruler *ruler, const char *question, Options options) {
-    if (options.count == 1)
-        return (int)options.values[0];
+    if (options.count == 1 || !ruler->sampler)
+        return (int)options.values[options.count / 2];
     if (ruler->prefix[0])
         question = arena_printf(ruler->arena, "%s%s", ruler->prefix, question);
     return (int)sampler_choose(ruler->sampler, question, options.values, options.count);
@@ -60,7 +60,7 @@ const char *rule_bind_blocks(Ruler *ruler, const Text *outer, const char *inner)
     rule_apply(ruler, "reorder(%s, %s)", loops, inner);
     if (tile != loops)
         rule_apply(ruler, "tile = fuse(%s)", loops);
-    rule_apply(ruler, "bind(%s, blockIdx.x)", tile);
+    rule_apply(ruler, ruler->target->cpu ? "parallel(%s)" : "bind(%s, blockIdx.x)", tile);
     return tile;
 }
 

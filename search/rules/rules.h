@@ -30,7 +30,7 @@ Options options_at_most(Options options, int64_t limit);
 /// Drops the tiles beyond the first one that covers `extent`.
 Options options_to_cover(Options options, int64_t extent);
 
-/// A single option is taken without asking.
+/// A single option is taken without asking, and without a sampler the middle one.
 int rule_choose(Ruler *ruler, const char *question, Options options);
 /// No, or if `possible`, the sampler's choice.
 bool rule_maybe(Ruler *ruler, const char *question, bool possible);
@@ -40,7 +40,8 @@ void rule_apply(Ruler *ruler, const char *format, ...) PRINTF_LIKE(2);
 const char *rule_new_name(Ruler *ruler, const Buffer *tensor, const char *suffix);
 /// Adds a name to a list with commas.
 void rule_list(Text *list, const char *name);
-/// Puts the listed loops outermost and runs them on the grid as one, whose name it returns.
+/// Puts the listed loops outermost and runs them on the grid, or in parallel, as one, whose name it
+/// returns.
 const char *rule_bind_blocks(Ruler *ruler, const Text *outer, const char *inner);
 /// Gives the readers a cache of the tensor, computed at the loop. Returns its name.
 const char *rule_cache(Ruler *ruler, const char *readers, const Buffer *tensor, Scope scope,
@@ -93,5 +94,26 @@ void rule_inline_operands(Ruler *ruler, const Group *group);
 void rule_elementwise(Ruler *ruler, const Group *group); // elementwise.c
 void rule_rows(Ruler *ruler, const Group *group);        // rows.c
 void rule_product(Ruler *ruler, const Group *group);     // product.c
+
+/// The same for the cpu.
+void rule_cpu_tiles(Ruler *ruler, const Group *group);   // cpu_tiles.c
+void rule_cpu_product(Ruler *ruler, const Group *group); // cpu_product.c
+/// cpu_tiles.c: a reduction in vectors along its last loop, if that is long enough.
+void rule_cpu_reduction(Ruler *ruler, const Stage *stage);
+/// cpu_tiles.c: lays a placed stage out with this dimension last.
+void rule_store_last(Ruler *ruler, const char *cache, int rank, int last);
+/// cpu_tiles.c: gives a reduction partial results in `lanes` that lie along its last loop.
+/// They are computed where it is, with the lanes as their first axis and last dimension.
+const Stage *rule_reduce_in_lanes(Ruler *ruler, const Stage *stage, int lanes);
+/// cpu_tiles.c: puts the stage's other loops outside the listed ones, its reduction loops last.
+void rule_order_inner(Ruler *ruler, const Stage *stage, const char *const *inner, int count);
+#define RULE_ORDER_INNER(ruler, stage, ...)                                                        \
+    rule_order_inner(ruler, stage, (const char *[]){__VA_ARGS__},                                  \
+                     (int)COUNT_OF(((const char *[]){__VA_ARGS__})))
+
+/// f32 elements in one of the cpu's vectors.
+static inline int rule_cpu_lanes(const Ruler *ruler) {
+    return ruler->target->host.vector_bytes / 4;
+}
 
 #endif

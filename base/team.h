@@ -1,0 +1,27 @@
+// A few threads that stay, and share the iterations of a cpu kernel's parallel loop.
+#ifndef TUNE_BASE_TEAM_H
+#define TUNE_BASE_TEAM_H
+
+#include <stdint.h>
+
+// Replayed code has its own copy of the team, in which these are static.
+#ifndef TEAM_API
+#define TEAM_API
+#endif
+
+typedef struct Team Team;
+
+/// Does one item. `scratch` is the thread's own, and aligned to a page.
+typedef void TeamTask(const uint64_t *arguments, long long item, unsigned char *scratch);
+
+/// The caller of team_run is one of the `threads`. NULL without memory; a thread that cannot be
+/// started is done without.
+TEAM_API Team *team_open(int threads);
+/// Accepts NULL.
+TEAM_API void team_close(Team *team);
+
+/// Returns once all items are done: 0, or ENOMEM. Callers on several threads take turns.
+TEAM_API int team_run(Team *team, TeamTask *task, const uint64_t *arguments, long long items,
+                      long long scratch_bytes);
+
+#endif

@@ -1,0 +1,231 @@
+#include "codegen/c_value.h"
+
+#include "codegen/c_table.h"
+#include "codegen/helper.h"
+#include "codegen/vector.h"
+#include "ir/number.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+// Every vector unit has this many.
+enum { FEWEST_LANES = 4 };
+
+static int lane_bits(Type type) {
+    return type == TYPE_BOOL || type == TYPE_E2M1 ? 32 : type_bits(type);
+}
+
+const char *c_type(Prelude *prelude, Type type, int lanes) {
+    static const char *const own_types[TYPE_COUNT] = {
+        [TYPE_BOOL] = "_Bool",   [TYPE_INDEX] = "long long", [TYPE_I32] = "int",
+        [TYPE_U32] = "unsigned", [TYPE_F32] = "float",       [TYPE_F64] = "double"};
+    const char *name = vector_name(prelude->text.arena, type, lanes);
+    if (lanes == 1)
+        return own_types[type] ? own_types[type]
+                               : prelude_define(prelude, name, "typedef unsigned %s %s;",
+                                                type_bits(type) == 16 ? "short" : "char", name);
+    Type lane = type == TYPE_BOOL ? TYPE_I32 : type == TYPE_E2M1 ? TYPE_U32 : type;
+    int bytes = lane_bits(type) / 8;
+    return prelude_define(prelude, name,
+                          "typedef %s %s __attribute__((vector_size(%d), aligned(%d)));",
+                          c_type(prelude, lane, 1), name, bytes * lanes, bytes);
+}
+
+static const char *vector_of(Prelude *prelude, Type type, int lanes, const char *const *values) {
+    if (lanes == 1)
+        return values[0];
+    Text text = {.arena = prelude->text.arena};
+    text_printf(&text, "(%s){", c_type(prelude, type, lanes));
+    for (int lane = 0; lane < lanes; lane++)
+        text_printf(&text, type == TYPE_BOOL ? "%s-(%s)" : "%s%s", lane ? ", " : "", values[lane]);
+    text_append(&text, "}");
+    return text_string(&text);
+}
+
+static const char *lane_of(Arena *arena, const char *vector, int lanes, int lane) {
+    return lanes == 1 ? vector : arena_printf(arena, "%s[%d]", vector, lane);
+}
+
+static const char *call_unary(Prelude *prelude, const char *name, Type from, Type to, int lanes,
+                              const char *body, const char *operand) {
+    return helper_call(prelude, &(Signature){name, to, lanes, 1, {from}}, 0, LANES_APART, body,
+                       &operand);
+}
+
+// GCC widens well only from a list of lanes, and narrows well only by half at a time.
+const char *c_convert(Prelude *prelude, Type from, Type to, int lanes, const char *operand) {
+    Arena *arena = prelude->text.arena;
+    const char *type = c_type(prelude, to, lanes), *body;
+    if (lanes == 1)
+        return arena_printf(arena, "((%s)(%s))", type, operand);
+    if (lane_bits(from) < lane_bits(to)) {
+        const char **values = ARENA_ARRAY(arena, const char *, lanes);
+        for (int lane = 0; lane < lanes; lane++)
+            values[lane] = lane_of(arena, "a", lanes, lane);
+        body = to == TYPE_F32 ? c_convert(prelude, TYPE_I32, to, lanes,
+                                          vector_of(prelude, TYPE_I32, lanes, values))
+                              : vector_of(prelude, to, lanes, values);
+    } else {
+        bool in_steps = lane_bits(from) > 2 * lane_bits(to);
+        body = arena_printf(arena, "__builtin_convertvector(%s, %s)",
+                            in_steps ? c_convert(prelude, from, TYPE_U16, lanes, "a") : "a", type);
+    }
+    return call_unary(prelude, arena_printf(arena, "as_%s", type_name(to)), from, to, lanes, body,
+                      operand);
+}
+
+static const char *broadcast(Prelude *prelude, Type type, int lanes, const char *scalar) {
+    Arena *arena = prelude->text.arena;
+    const char **values = ARENA_ARRAY(arena, const char *, lanes);
+    for (int lane = 0; lane < lanes; lane++)
+        values[lane] = "a";
+    const char *name = arena_printf(arena, "all_%s", vector_name(arena, type, lanes));
+    const char *vector = vector_of(prelude, type, lanes, values);
+    const char *result = c_type(prelude, type, lanes), *parameter = c_type(prelude, type, 1);
+    prelude_define(prelude, name, "%s%s %s(%s a) {\n    return %s;\n}", helper_qualifiers(prelude),
+                   result, name, parameter, vector);
+    return arena_printf(arena, "%s(%s)", name, scalar);
+}
+
+// A call with no operands, of which the caller wants the name.
+static const char *helper_named(Prelude *prelude, const Signature *user, const char *name) {
+    const char *const none[MAX_OPERANDS] = {"", "", ""};
+    if (strcmp(name, "splat") == 0)
+        return broadcast(prelude, TYPE_F32, user->lanes, "");
+    if (strcmp(name, "bits") == 0)
+        return c_convert(prelude, user->operands[0], TYPE_U32, user->lanes, "");
+    if (strcmp(name, "code") == 0)
+        return c_convert(prelude, TYPE_U32, user->result, user->lanes, "");
+    Type first = strcmp(name, "select") == 0 ? TYPE_BOOL : TYPE_F32;
+    const char *call = NULL;
+    for (int count = 1; !call && count <= MAX_OPERANDS; count++)
+        call = c_operation(
+            prelude, &(Signature){name, TYPE_F32, user->lanes, count, {first, TYPE_F32, TYPE_F32}},
+            none);
+    assert(call);
+    return call;
+}
+
+static Type type_named(const char *name) {
+    Type type = TYPE_BOOL;
+    while (strcmp(type_name(type), name) != 0)
+        type++;
+    return type;
+}
+
+static const char *expand(Prelude *prelude, const Signature *signature, const char *body) {
+    Text text = {.arena = prelude->text.arena};
+    for (const char *mark; (mark = strpbrk(body, "$@"));) {
+        text_append_bytes(&text, body, (size_t)(mark - body));
+        size_t length = strspn(mark + 1, "abcdefghijklmnopqrstuvwxyz0123456789");
+        const char *name = arena_strndup(text.arena, mark + 1, length);
+        const char *meant = *mark == '$' ? c_type(prelude, type_named(name), signature->lanes)
+                                         : helper_named(prelude, signature, name);
+        text_append_bytes(&text, meant, strcspn(meant, "("));
+        body = mark + 1 + length;
+    }
+    text_append(&text, body);
+    return text_string(&text);
+}
+
+static Signature with_lanes(Signature signature, int lanes) {
+    signature.lanes = lanes;
+    return signature;
+}
+
+static const char *as_first_lane(Prelude *prelude, const Signature *scalar) {
+    Arena *arena = prelude->text.arena;
+    Signature vector = with_lanes(*scalar, FEWEST_LANES);
+    const char *operands[MAX_OPERANDS];
+    for (int i = 0; i < scalar->count; i++)
+        operands[i] =
+            arena_printf(arena, "(%s){%s}", c_type(prelude, vector.operands[i], vector.lanes),
+                         HELPER_PARAMETERS[i]);
+    return lane_of(arena, c_operation(prelude, &vector, operands), vector.lanes, 0);
+}
+
+static const char *lane_by_lane(Prelude *prelude, const Signature *vector) {
+    Arena *arena = prelude->text.arena;
+    Signature scalar = with_lanes(*vector, 1);
+    const char **values = ARENA_ARRAY(arena, const char *, vector->lanes), *operands[MAX_OPERANDS];
+    for (int lane = 0; lane < vector->lanes; lane++) {
+        for (int i = 0; i < vector->count; i++)
+            operands[i] = lane_of(arena, HELPER_PARAMETERS[i], vector->lanes, lane);
+        values[lane] = c_operation(prelude, &scalar, operands);
+    }
+    return vector_of(prelude, vector->result, vector->lanes, values);
+}
+
+const char *c_operation(Prelude *prelude, const Signature *signature, const char *const *operands) {
+    VectorUnit unit = prelude->target->host.vectors;
+    const CRow *row = c_row_find(signature, unit);
+    Signature scalar = with_lanes(*signature, 1), vector = with_lanes(*signature, FEWEST_LANES);
+    if (!row && !c_row_find(&scalar, unit) && !c_row_find(&vector, unit))
+        return NULL;
+    const char *body = row                    ? expand(prelude, signature, row->body)
+                       : signature->lanes > 1 ? lane_by_lane(prelude, signature)
+                                              : as_first_lane(prelude, signature);
+    return helper_call(prelude, signature, 0, LANES_APART, body, operands);
+}
+
+const char *c_constant(Prelude *prelude, Type type, double value) {
+    Arena *arena = prelude->text.arena;
+    if (type_bits(type) < 32)
+        return arena_printf(arena, "((%s)0x%" PRIX64 " /* %s */)", c_type(prelude, type, 1),
+                            number_encode(type, value), number_print(arena, type, value));
+    const char *suffix = type == TYPE_F32 ? "f" : "";
+    return isnan(value)
+               ? arena_printf(arena, "__builtin_nan%s(\"\")", suffix)
+               : arena_printf(arena, "(%s__builtin_inf%s())", value < 0 ? "-" : "", suffix);
+}
+
+// The only casts of bits are those between e2m1 and its bytes.
+static const char *repack_nibbles(Prelude *prelude, const Expr *expr, const char *operand) {
+    Arena *arena = prelude->text.arena;
+    const Expr *source = expr->args[0];
+    bool packs = source->type == TYPE_E2M1;
+    const char **values = ARENA_ARRAY(arena, const char *, expr->lanes);
+    const char **shifts = ARENA_ARRAY(arena, const char *, expr->lanes);
+    for (int lane = 0; lane < expr->lanes; lane++) {
+        values[lane] = packs ? arena_printf(arena, "a[%d] | a[%d] << 4", 2 * lane, 2 * lane + 1)
+                             : lane_of(arena, "a", source->lanes, lane / 2);
+        shifts[lane] = lane % 2 ? "4" : "0";
+    }
+    const char *body = vector_of(prelude, expr->type, expr->lanes, values);
+    if (!packs)
+        body = arena_printf(arena, "%s >> %s & 15", body,
+                            vector_of(prelude, expr->type, expr->lanes, shifts));
+    Signature signature = {packs ? "pack" : "unpack",
+                           expr->type,
+                           packs ? source->lanes : expr->lanes,
+                           1,
+                           {source->type}};
+    return helper_call(prelude, &signature, 0, packs ? LANES_UNPACKED : LANES_PACKED, body,
+                       &operand);
+}
+
+static const char *select_lanes(Prelude *prelude, const Expr *select, const char *const *operands) {
+    Type type = select->type;
+    Signature signature = {"select", type, select->lanes, 3, {TYPE_BOOL, type, type}};
+    const char *call = c_operation(prelude, &signature, operands);
+    if (call)
+        return call;
+    const char *body = arena_printf(prelude->text.arena, "c ^ ((b ^ c) & %s)",
+                                    c_convert(prelude, TYPE_BOOL, type, select->lanes, "a"));
+    return helper_call(prelude, &signature, 0, LANES_APART, body, operands);
+}
+
+const char *c_arrange_lanes(Prelude *prelude, const Expr *expr, const char *const *operands) {
+    switch (expr->kind) {
+    case EXPR_BROADCAST:
+        return broadcast(prelude, expr->type, expr->lanes, operands[0]);
+    case EXPR_LANES:
+        return vector_of(prelude, expr->type, expr->lanes, operands);
+    case EXPR_BITCAST:
+        return repack_nibbles(prelude, expr, operands[0]);
+    default:
+        return select_lanes(prelude, expr, operands);
+    }
+}

@@ -1,0 +1,149 @@
+// Statements, in CUDA C and in C.
+#include "codegen/printer.h"
+#include "codegen/value.h"
+#include "ir/walk.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void print_line(Printer *printer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_printf(&printer->text, "%*s%s\n", 4 * printer->depth, "",
+                arena_vprintf(printer->arena, format, arguments));
+    va_end(arguments);
+}
+
+static void print_stmt(Printer *printer, const Stmt *stmt);
+
+static void print_block(Printer *printer, const Stmt *body) {
+    int outer_count = printer->in_scope.count;
+    printer->depth++;
+    print_stmt(printer, body);
+    printer->depth--;
+    printer->in_scope.count = outer_count;
+}
+
+// Lowering repeats statements, and the copies declare the same things.
+static bool enters_scope(Printer *printer, const void *declared) {
+    for (int i = 0; i < printer->in_scope.count; i++)
+        if (printer->in_scope.items[i] == declared)
+            return false;
+    VEC_PUSH(printer->arena, &printer->in_scope, declared);
+    return true;
+}
+
+static const char *index_type(const Printer *printer, const Var *var) {
+    bool fits = var->hi < INT32_MAX && var->lo > INT32_MIN;
+    return fits && !print_is_for_cpu(printer) ? "int" : "long long";
+}
+
+const char *print_var_name(Printer *printer, const Var *var) {
+    return names_of(&printer->names, var, var->name);
+}
+
+static bool assigns(const Stmt *stmt, void *var) {
+    return stmt->kind == STMT_ASSIGN && stmt->var == var;
+}
+
+static void print_let(Printer *printer, const Stmt *let) {
+    if (!enters_scope(printer, let->var))
+        return;
+    bool changes = ir_find(printer->kernel->body, assigns, (void *)let->var);
+    print_line(printer,
+               let->warp_uniform ? "%s%s %s = __shfl_sync(0xFFFFFFFFu, %s, 0);" : "%s%s %s = %s;",
+               changes ? "" : "const ", index_type(printer, let->var),
+               print_var_name(printer, let->var), print_expr(printer, let->args[0]));
+}
+
+static bool is_tensor_core_work(const Stmt *stmt, void *context) {
+    (void)context;
+    return ir_is_op(stmt, OP_MMA) || ir_is_op(stmt, OP_WGMMA) || ir_is_op(stmt, OP_BULK_LOAD);
+}
+
+static void print_loop(Printer *printer, const Stmt *loop) {
+    const char *var = print_var_name(printer, loop->var);
+    // Left to itself the compiler unrolls a main loop too, for no gain and a longer compile.
+    if (print_is_for_cpu(printer))
+        print_line(printer, "#pragma GCC unroll %" PRId64,
+                   loop->loop.unroll ? ir_trip_count(loop) : 1);
+    else if (loop->loop.unroll || ir_find(loop, is_tensor_core_work, NULL))
+        print_line(printer, loop->loop.unroll ? "#pragma unroll" : "#pragma unroll 1");
+    print_line(printer, "for (%s %s = 0; %s < %s; %s++) {", index_type(printer, loop->var), var,
+               var, print_expr(printer, loop->args[0]), var);
+    if (loop->loop.unroll)
+        VEC_PUSH(printer->arena, &printer->unrolled, loop->var);
+    print_block(printer, ir_body(loop));
+    printer->unrolled.count -= loop->loop.unroll;
+    print_line(printer, "}");
+}
+
+static void print_branch(Printer *printer, const Stmt *branch) {
+    print_line(printer, "if (%s) {", print_expr(printer, branch->args[0]));
+    print_block(printer, branch->children[0]);
+    if (branch->child_count > 1) {
+        print_line(printer, "} else {");
+        print_block(printer, branch->children[1]);
+    }
+    print_line(printer, "}");
+}
+
+const char *print_element_type(Printer *printer, const Buffer *buffer) {
+    return buffer->type == TYPE_INDEX ? "unsigned long long"
+                                      : codegen_type(printer->prelude, buffer->type, 1);
+}
+
+static void print_stmt(Printer *printer, const Stmt *stmt) {
+    switch (stmt->kind) {
+    case STMT_FOR:
+        print_loop(printer, stmt);
+        break;
+    case STMT_IF:
+        print_branch(printer, stmt);
+        break;
+    case STMT_LET:
+        print_let(printer, stmt);
+        break;
+    case STMT_ASSIGN:
+        print_line(printer, "%s = %s;", print_var_name(printer, stmt->var),
+                   print_expr(printer, stmt->args[0]));
+        break;
+    case STMT_DECLARE:
+        if (enters_scope(printer, stmt->buffer))
+            print_line(printer, "%s %s %s[%" PRId64 "];",
+                       print_is_for_cpu(printer) ? "_Alignas(16)" : "__align__(16)",
+                       print_element_type(printer, stmt->buffer),
+                       print_buffer_name(printer, stmt->buffer), buffer_elements(stmt->buffer));
+        break;
+    case STMT_STORE:
+        print_line(printer, "%s = %s;", print_expr(printer, stmt->args[0]),
+                   print_expr(printer, stmt->args[1]));
+        break;
+    case STMT_OP:
+        print_line(printer, "%s;", print_op(printer, stmt));
+        break;
+    default:
+        for (int i = 0; i < stmt->child_count; i++)
+            print_stmt(printer, stmt->children[i]);
+    }
+}
+
+void print_kernel_body(Printer *printer) {
+    const Kernel *kernel = printer->kernel;
+    for (int i = 0; i < kernel->shared.count; i++) {
+        const SharedPlace *place = &kernel->shared.items[i];
+        const char *type = print_element_type(printer, place->buffer);
+        print_line(printer, "%s *const %s = (%s *)(shared_memory + %" PRId64 ");", type,
+                   print_buffer_name(printer, place->buffer), type, place->offset_bytes);
+    }
+    print_stmt(printer, kernel->body);
+}
+
+const char *print_with_names(Prelude *prelude, const Program *program, const Kernel *kernel,
+                             const char *print(Printer *printer)) {
+    Arena *arena = prelude->text.arena;
+    Printer nameless = {arena, prelude, program, kernel, {arena}, {arena}}, printer = nameless;
+    const char *skeleton = print(&nameless), *linkage = strstr(skeleton, "\"C\"");
+    printer.names.skeleton = linkage ? linkage + strlen("\"C\"") : skeleton;
+    return print(&printer);
+}
