@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "codegen/nvrtc.h"
 #include "measure/driver.h"
+#include "search/learn/trees.h"
 
 #include <sqlite3.h>
 #include <stdio.h>
@@ -64,6 +65,17 @@ static bool examine_gpu(const Cli *cli, const Runner *runner, const NvrtcInfo *n
     return major >= nvrtc->major;
 }
 
+static void examine_learning(const Cli *cli) {
+    const char *version;
+    if (trees_find(&version) == TUNE_OK)
+        report(cli, "xgboost",
+               arena_printf(cli->arena, "XGBoost %s, for the learned cost model", version), NULL);
+    else
+        report(cli, "xgboost", error_message(),
+               "Searches use only the analytic model. Run scripts/setup, or install "
+               "libxgboost-dev, and build again.");
+}
+
 tune_status command_doctor(Cli *cli) {
     report(cli, "tune",
            arena_printf(cli->arena, "version %s, with SQLite %s", tune_version(),
@@ -87,6 +99,7 @@ tune_status command_doctor(Cli *cli) {
     if (runner)
         works &= examine_gpu(cli, runner, &nvrtc);
     runner_close(runner);
+    examine_learning(cli);
     return works ? TUNE_OK
                  : error_set(TUNE_ERR_UNAVAILABLE, "kernels cannot be compiled and run here");
 }

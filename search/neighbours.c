@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NEIGHBOURS = 4, MOST_CONSIDERED = 32 };
+enum { MOST_NEIGHBOURS = 4, MOST_CONSIDERED = 12 };
 // Distances are in doublings of one size.
 static const double OTHER_GPU = 1, OTHER_ARCHITECTURE = 6, ONLY_ESTIMATED = 3;
 
@@ -60,36 +60,37 @@ static tune_status consider_key(void *context, const RecordKey *key, int64_t tri
         return TUNE_OK;
     Neighbour *place = make_place(ranking, shape_distance(key->shape, tuning->key.shape) +
                                                target_distance(&target, tuning->target));
-    if (!place)
-        return TUNE_OK;
-    *place = (Neighbour){.key = tuning->key, .target = target};
-    place->key.shape = arena_strdup(ranking->arena, key->shape);
-    place->key.target = arena_strdup(ranking->arena, key->target);
-    place->key.dynamic = key->dynamic ? arena_strdup(ranking->arena, key->dynamic) : NULL;
+    if (place)
+        *place = (Neighbour){key_copy(ranking->arena, key), .target = target};
     return TUNE_OK;
 }
 
-static bool same_text(const char *a, const char *b) {
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
-static bool is_own(const Neighbour *other, const RecordKey *own, const char *device) {
-    return same_text(other->key.shape, own->shape) && same_text(other->key.target, own->target) &&
-           same_text(other->key.dynamic, own->dynamic) &&
-           (!device || same_text(other->winner.device, device) || !other->winner.device[0]);
+// A search that has put off its checks has only a ranking.
+static tune_status find_winner(Neighbour *neighbour, Arena *arena, Database *db) {
+    tune_status status = db_best(&neighbour->winner, arena, db, &neighbour->key, NULL);
+    if (status != TUNE_ERR_NOT_FOUND)
+        return status;
+    Records leaders;
+    TRY(db_leaders(&leaders, arena, db, &neighbour->key, SOURCE_ESTIMATED, "", 1));
+    if (leaders.count == 0)
+        return TUNE_ERR_NOT_FOUND;
+    neighbour->winner = leaders.items[0];
+    return TUNE_OK;
 }
 
 static tune_status rank_by_winners(Ranking *out, const Ranking *keys, const char *device) {
     const Tuning *tuning = keys->tuning;
     for (int i = 0; i < keys->count; i++) {
         Neighbour neighbour = keys->nearest[i].neighbour;
-        tune_status status =
-            db_best(&neighbour.winner, keys->arena, tuning->db, &neighbour.key, NULL);
+        bool own = key_equal(&neighbour.key, &tuning->key);
+        if (own && !device)
+            continue;
+        tune_status status = find_winner(&neighbour, keys->arena, tuning->db);
         if (status == TUNE_ERR_NOT_FOUND)
             continue;
         TRY(status);
         bool measured = strcmp(neighbour.winner.source, SOURCE_MEASURED) == 0;
-        if (!is_own(&neighbour, &tuning->key, device))
+        if (!own || (measured && strcmp(neighbour.winner.device, device) != 0))
             *make_place(out, keys->nearest[i].distance + (measured ? 0 : ONLY_ESTIMATED)) =
                 neighbour;
     }
@@ -109,7 +110,8 @@ tune_status neighbours_find(Neighbours *out, Arena *arena, const Tuning *tuning,
     TRY(workload_parse(&workload, arena, name, name, (Bytes){text, strlen(text)}));
     for (int i = 0; i < winners.count && out->count < MOST_NEIGHBOURS; i++) {
         Neighbour *neighbour = &winners.nearest[i].neighbour;
-        if (workload_bind(&neighbour->problem, arena, workload, neighbour->key.shape) == TUNE_OK)
+        if (workload_bind_dynamic(&neighbour->problem, arena, workload, neighbour->key.shape,
+                                  neighbour->key.dynamic) == TUNE_OK)
             VEC_PUSH(arena, out, *neighbour);
     }
     return TUNE_OK;

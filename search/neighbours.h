@@ -9,7 +9,7 @@ typedef struct {
     RecordKey key;
     const Problem *problem;
     Target target;
-    Record winner; // Its best checked record, measured or estimated.
+    Record winner; // Its best checked record, or else its best estimate.
 } Neighbour;
 
 typedef VEC(Neighbour) Neighbours;

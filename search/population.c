@@ -14,14 +14,31 @@ static const double GRAFT_CHANCE = 0.5;
 static const double GRAFT_SHARE = 0.8;
 static const double NEIGHBOUR_CHANCE = 0.6;
 
-static Niche *niche_for(Population *population, const Answer *answer) {
-    uint64_t key =
-        hash_mix(hash_bytes(answer->name, strlen(answer->name)), (uint64_t)answer->value);
+static uint64_t key_of(const Answer *answer) {
+    return hash_mix(hash_bytes(answer->name, strlen(answer->name)), (uint64_t)answer->value);
+}
+
+static Niche *find_niche(const Population *population, uint64_t key) {
     for (int i = 0; i < population->niches.count; i++)
         if (population->niches.items[i].answer == key)
             return &population->niches.items[i];
-    VEC_PUSH(population->arena, &population->niches, (Niche){.answer = key});
-    return &population->niches.items[population->niches.count - 1];
+    return NULL;
+}
+
+static Niche *niche_for(Population *population, const Answer *answer) {
+    uint64_t key = key_of(answer);
+    if (!find_niche(population, key))
+        VEC_PUSH(population->arena, &population->niches, (Niche){.answer = key});
+    return find_niche(population, key);
+}
+
+bool population_wants(const Population *population, const Candidate *candidate, double cost) {
+    for (int i = 0; i < candidate->answers.count; i++) {
+        const Niche *niche = find_niche(population, key_of(&candidate->answers.items[i]));
+        if (!niche || cost < niche->best->cost)
+            return true;
+    }
+    return false;
 }
 
 void population_offer(Population *population, const Candidate *candidate, double cost) {
@@ -37,6 +54,8 @@ void population_offer(Population *population, const Candidate *candidate, double
         niche->best = member;
         niche->position = i;
     }
+    if (member && (!population->leader || cost < population->leader->cost))
+        population->leader = member;
 }
 
 // A parent that has had many children has little left to give, and counts as that much dearer.
@@ -87,6 +106,15 @@ static void mutate(Answers *child, int count, Rng *rng) {
             chosen = &child->items[i];
     if (chosen)
         change_answer(chosen, rng);
+}
+
+Answers answers_mutant(Arena *arena, const Answers *answers, Rng *rng, double boldness) {
+    Answers mutant = {arena_copy(arena, answers->items, sizeof(Answer) * (size_t)answers->count),
+                      answers->count, answers->count};
+    do
+        mutate(&mutant, mutant.count, rng);
+    while (rng_uniform(rng) < boldness);
+    return mutant;
 }
 
 // A child is a mutant of a strong parent, or else a graft: any niche's answer, with a few of those

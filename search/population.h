@@ -17,8 +17,11 @@ typedef struct {
 typedef struct {
     Arena *arena;
     VEC(struct Niche) niches;
+    const Member *leader; // NULL while it is empty.
 } Population;
 
+/// Whether it would keep the candidate.
+bool population_wants(const Population *population, const Candidate *candidate, double cost);
 void population_offer(Population *population, const Candidate *candidate, double cost);
 
 /// The answers of a child of a population that is not empty, to give to a sampler; they may be
@@ -26,5 +29,8 @@ void population_offer(Population *population, const Candidate *candidate, double
 /// the member that the child takes after most.
 Answers population_breed(const Member **parent, Arena *arena, Population *population, Rng *rng,
                          double boldness);
+
+/// A copy with one answer changed, and each time with the chance `boldness` another.
+Answers answers_mutant(Arena *arena, const Answers *answers, Rng *rng, double boldness);
 
 #endif

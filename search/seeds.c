@@ -1,9 +1,13 @@
 // What a search tries before it asks its strategy: the best that the database knows for the
-// problem, the winners of its neighbours, and the analytic model's favourites.
+// problem, the winners of its neighbours, and the analytic model's favourites. A strategy that
+// learns is also shown what the neighbours measured.
 #include "search/session.h"
+
+#include <string.h>
 
 enum {
     FAVOURITES = 16,
+    FAVOURITES_OF_LEARNER = 3, // They are much alike, and teach it little.
     SCOUTING_TRIALS = 2000, // Estimated to find the favourites, if the database has no estimates.
 };
 static const double SCOUTING_SHARE = 0.1; // Of the time allowed.
@@ -51,7 +55,7 @@ static tune_status scout(Records *out, Session *session, int count) {
 
 static tune_status add_favourites(Session *session) {
     const Tuning *tuning = &session->tuning;
-    int count = FAVOURITES;
+    int count = strategy_learns(session->strategy) ? FAVOURITES_OF_LEARNER : FAVOURITES;
     Records estimated;
     TRY(db_leaders(&estimated, session->arena, tuning->db, &tuning->key, SOURCE_ESTIMATED, "",
                    count));
@@ -62,6 +66,31 @@ static tune_status add_favourites(Session *session) {
     return TUNE_OK;
 }
 
+static tune_status read_trial(void *context, const Record *record) {
+    Session *session = context;
+    arena_reset(session->scratch);
+    Outcome outcome;
+    if (record_outcome(&outcome, session->scratch, record))
+        strategy_report_related(session->strategy, &outcome.candidate, outcome.cost);
+    return session_check_cancelled(session);
+}
+
+static tune_status study(Session *session, const Neighbour *neighbour) {
+    const Tuning *tuning = &session->tuning;
+    if (!strategy_learns(session->strategy) ||
+        strcmp(neighbour->winner.source, SOURCE_MEASURED) != 0)
+        return TUNE_OK;
+    TRY(db_each_record(tuning->db, &neighbour->key, SOURCE_MEASURED, neighbour->winner.device,
+                       read_trial, session));
+    ScheduleSpace space;
+    tune_status status = space_open(&space, neighbour->problem, &neighbour->target, tuning->rules);
+    Space related = space_for_strategy(&space);
+    if (status == TUNE_OK)
+        status = strategy_study(session->strategy, &related);
+    space_close(&space);
+    return status;
+}
+
 tune_status session_prepare(Session *session) {
     Neighbours neighbours = {0};
     if (strategy_is_guided(session->strategy))
@@ -69,7 +98,9 @@ tune_status session_prepare(Session *session) {
                             session->measures ? session->blank.device : NULL));
     if (session->measures)
         TRY(add_best_checked(session));
-    for (int i = 0; i < neighbours.count; i++)
+    for (int i = 0; i < neighbours.count; i++) {
         TRY(add_winner(session, &neighbours.items[i]));
+        TRY(study(session, &neighbours.items[i]));
+    }
     return session->measures ? add_favourites(session) : TUNE_OK;
 }

@@ -1,6 +1,8 @@
 #include "search/session.h"
 
 #include "base/clock.h"
+#include "search/features.h"
+#include "search/learn/trees.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,6 +12,7 @@ enum {
     // Scoring this many takes about a hundredth of the time that compiling one does.
     SCREENED_PER_COMPILE = 16,
 };
+static const double NOTABLE_GAIN = 0.01; // Less than this does not renew a search's patience.
 
 bool session_out_of_time(const Session *session) {
     double allowed_s = session->tuning.options.seconds;
@@ -36,21 +39,34 @@ static tune_status estimate_draw(void *session, double *time_us) {
     return space_estimate(&((Session *)session)->space, time_us);
 }
 
+static void describe_draw(void *session, float *features) {
+    space_describe(&((Session *)session)->space, features);
+}
+
+bool record_outcome(Outcome *out, Arena *arena, const Record *record) {
+    *out = (Outcome){{answers_parse(arena, record->answers), schedule_identity(record->schedule),
+                      record->estimate_us},
+                     record->failure ? INFINITY : record->time_us};
+    return record->estimate_us > 0;
+}
+
 void session_count(Session *session, const Record *record) {
     session->trials++;
-    double cost = record->failure ? INFINITY : record->time_us;
-    session->best_us = fmin(session->best_us, cost);
-
-    // A record from other rules than today's still counts, but cannot be a parent.
     arena_reset(session->scratch);
-    Candidate candidate = {.answers = answers_parse(session->scratch, record->answers),
-                           .identity = schedule_identity(record->schedule),
-                           .estimate = record->estimate_us};
-    const char *schedule;
-    if (candidate.estimate > 0 &&
-        space_follow(&schedule, &candidate.answers, session->scratch, &session->space) == TUNE_OK &&
-        strcmp(schedule, record->schedule) == 0)
-        strategy_report(session->strategy, &candidate, cost);
+    Outcome outcome;
+    if (record_outcome(&outcome, session->scratch, record))
+        strategy_report(session->strategy, &outcome.candidate, outcome.cost);
+    session->best_us = fmin(session->best_us, outcome.cost);
+    if (outcome.cost < session->milestone_us * (1 - NOTABLE_GAIN)) {
+        session->milestone_us = outcome.cost;
+        session->milestone_trials = session->trials;
+    }
+}
+
+static bool has_converged(const Session *session) {
+    int64_t patience = session->tuning.options.patience;
+    return patience > 0 && session->milestone_trials > 0 &&
+           session->trials - session->milestone_trials >= patience;
 }
 
 static tune_status recall(void *context, const Record *record) {
@@ -87,6 +103,19 @@ static int64_t wanted_trials(const tune_search_options *options, bool measures) 
     return measures && options->seconds > 0 ? INT64_MAX : DEFAULT_TRIALS;
 }
 
+// The learned model has only measurements to learn from.
+static const char *choose_strategy(Session *session) {
+    const char *wanted = session->tuning.options.strategy;
+    if (wanted && strcmp(wanted, "learned") != 0)
+        return wanted;
+    if (!session->measures)
+        return "evolutionary";
+    if (trees_find(&(const char *){NULL}) == TUNE_OK)
+        return "learned";
+    session->why_not_learned = arena_strdup(session->arena, error_message());
+    return "evolutionary";
+}
+
 tune_status session_open(Session *session, const Tuning *tuning, bool measures) {
     Arena *arena = arena_new();
     *session = (Session){.tuning = *tuning,
@@ -96,14 +125,17 @@ tune_status session_open(Session *session, const Tuning *tuning, bool measures) 
                          .failed = {.arena = arena},
                          .wanted_trials = wanted_trials(&tuning->options, measures),
                          .best_us = INFINITY,
+                         .milestone_us = INFINITY,
                          .began_s = clock_seconds()};
     TRY(space_open(&session->space, tuning->problem, tuning->target, tuning->rules));
     session->space.extra = tuning->extra;
-    TRY(strategy_new(&session->strategy, &(Space){draw_unless_stopped, estimate_draw, session},
-                     &(StrategyOptions){.name = tuning->options.strategy,
-                                        .seed = tuning->options.seed,
-                                        .trials = session->wanted_trials,
-                                        .screened = measures ? SCREENED_PER_COMPILE : 1}));
+    TRY(strategy_new(
+        &session->strategy,
+        &(Space){draw_unless_stopped, estimate_draw, session, describe_draw, KERNEL_FEATURES},
+        &(StrategyOptions){.name = choose_strategy(session),
+                           .seed = tuning->options.seed,
+                           .trials = session->wanted_trials,
+                           .screened = measures ? SCREENED_PER_COMPILE : 1}));
     TRY(fill_blank(session));
     tune_status status = db_each_record(tuning->db, &tuning->key, session->blank.source,
                                         session->blank.device, recall, session);
@@ -134,6 +166,10 @@ static bool propose_seed(Record *out, Session *session) {
 }
 
 tune_status session_propose(Record *out, Arena *arena, Session *session) {
+    if (has_converged(session)) {
+        session->stop = TUNE_STOP_CONVERGED;
+        return error_set(TUNE_ERR_NOT_FOUND, "the search has converged");
+    }
     if (propose_seed(out, session))
         return TUNE_OK;
     Candidate candidate;

@@ -12,11 +12,14 @@ typedef struct {
     Record blank; // What every record of this search starts from.
     ScheduleSpace space;
     Strategy *strategy;
-    Records seeds; // Proposed before the strategy is asked.
+    const char *why_not_learned; // If the analytic model stands in for the learned one.
+    Records seeds;               // Proposed before the strategy is asked.
     int seeds_used;
     Reasons failed;
     int64_t trials, earlier_trials, wanted_trials;
     double best_us, library_us;
+    double milestone_us; // The latest time that was a notable gain, and the trials until then.
+    int64_t milestone_trials;
     tune_stop stop;
     double began_s;
     tune_progress phase; // As it stood when it began, at `phase_began_s`.
@@ -31,10 +34,13 @@ void session_close(Session *session);
 /// Gathers what the database and the analytic model know, before the first proposal.
 tune_status session_prepare(Session *session);
 /// The record of a candidate that was not tried before, with its estimate. TUNE_ERR_NOT_FOUND once
-/// the space or the time is spent, and `stop` then says which.
+/// the space, the time or the patience is spent, and `stop` then says which.
 tune_status session_propose(Record *out, Arena *arena, Session *session);
 /// Counts a trial, and lets the strategy learn from it.
 void session_count(Session *session, const Record *record);
+
+/// What a strategy can learn from a record. False if that is nothing.
+bool record_outcome(Outcome *out, Arena *arena, const Record *record);
 
 bool session_out_of_time(const Session *session);
 tune_status session_check_cancelled(const Session *session);

@@ -1,6 +1,7 @@
 #include "search/space.h"
 
 #include "base/rng.h"
+#include "search/features.h"
 #include "search/model.h"
 
 #include <string.h>
@@ -58,16 +59,25 @@ static tune_status lower(Program *out, const char **rejected_by, const Schedule 
 
 tune_status space_estimate(void *context, double *time_us) {
     ScheduleSpace *space = context;
-    Program program;
+    Program *program = &space->program;
     const char *rejected_by = NULL;
-    tune_status status = lower(&program, &rejected_by, space->sched, &space->pipeline);
+    tune_status status = lower(program, &rejected_by, space->sched, &space->pipeline);
     if (status == TUNE_OK && space->extra.verify)
-        status = space->extra.verify(space->extra.context, sched_text(space->sched), &program,
+        status = space->extra.verify(space->extra.context, sched_text(space->sched), program,
                                      &rejected_by);
     if (status != TUNE_OK)
         return count_loss(space, status, rejected_by);
-    *time_us = model_estimate(&program, space->pipeline.target).time_us;
+    *time_us = space->estimate_us = model_estimate(program, space->pipeline.target).time_us;
     return TUNE_OK;
+}
+
+void space_describe(void *context, float *features) {
+    const ScheduleSpace *space = context;
+    features_extract(features, &space->program, space->pipeline.target, space->estimate_us);
+}
+
+Space space_for_strategy(ScheduleSpace *space) {
+    return (Space){space_draw, space_estimate, space, space_describe, KERNEL_FEATURES};
 }
 
 tune_status space_follow(const char **schedule, Answers *answers, Arena *arena,

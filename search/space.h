@@ -30,6 +30,8 @@ typedef struct {
     // The latest draw:
     Arena *scratch;
     Schedule *sched;
+    Program program; // Once it is estimated.
+    double estimate_us;
 } ScheduleSpace;
 
 /// Borrows the problem and the target. The space needs space_close, also after a failure.
@@ -40,6 +42,9 @@ void space_close(ScheduleSpace *space);
 /// The functions of a Space whose context is a ScheduleSpace.
 tune_status space_draw(void *space, Sampler *sampler, uint64_t *identity);
 tune_status space_estimate(void *space, double *time_us);
+void space_describe(void *space, float *features);
+/// Those three together.
+Space space_for_strategy(ScheduleSpace *space);
 
 /// The text of the schedule that `answers` lead to. They come back complete, with their options.
 tune_status space_follow(const char **schedule, Answers *answers, Arena *arena,

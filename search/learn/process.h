@@ -1,0 +1,40 @@
+// Regression by a Gaussian process, which also says how far a prediction may be off. Points are
+// alike by a weighted distance, and the weights are fitted to the data.
+#ifndef TUNE_SEARCH_LEARN_PROCESS_H
+#define TUNE_SEARCH_LEARN_PROCESS_H
+
+#include "search/learn/trees.h"
+
+enum { MOST_DIMENSIONS = 256 };
+
+/// Start one as zero. What it has learned of the weights carries over from one fit to the next, so
+/// a column keeps its meaning.
+typedef struct {
+    double log_gains[MOST_DIMENSIONS]; // Of each weight over what was expected of it.
+    double log_noise_gain;
+    // The latest fit:
+    int count, dimension_count;
+    int dimensions[MOST_DIMENSIONS]; // The columns that are in use.
+    float weights[MOST_DIMENSIONS];
+    float *points;
+    double *factor, *whitened; // L, where L L' is the correlation; and L \ (y - mean).
+    double mean, variance;
+} Process;
+
+typedef struct {
+    Matrix points;          // No value is missing.
+    const float *relevance; // By column: the weight to expect, or 0 to leave it out.
+    const double *values;   // Of the first `known` points, which are at least one.
+    int known;              // The others only lessen the doubt around them.
+} Evidence;
+
+/// Takes `steps` toward the likeliest weights. The fit lasts as long as the arena.
+void process_fit(Process *process, Arena *arena, const Evidence *evidence, int steps);
+
+typedef struct {
+    double mean, deviation;
+} Belief;
+
+void process_predict(Belief *out, Arena *scratch, const Process *process, const Matrix *points);
+
+#endif
