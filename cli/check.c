@@ -31,16 +31,22 @@ static void describe_kernel(json_t *object, const Findings *found) {
 
 static void print_kernel(const Cli *cli, const Findings *found) {
     const Image *image = &found->kernel.image;
+    bool cpu = cli->problem->target.cpu;
     print_problem(cli);
     for (int i = 0; i < found->kernel.program.kernels.count; i++) {
         const Launch *launch = &found->kernel.program.kernels.items[i].launch;
-        print_field("launch", "%lld x %lld x %lld blocks of %lld threads, %s of shared memory",
-                    (long long)launch->grid[0], (long long)launch->grid[1],
-                    (long long)launch->grid[2], (long long)launch->threads,
-                    format_bytes(cli->arena, (double)launch->shared_bytes));
+        const char *memory = format_bytes(cli->arena, (double)launch->shared_bytes);
+        if (cpu)
+            print_field("launch", "%lld items, %s of scratch memory for each thread",
+                        (long long)launch->grid[0], memory);
+        else
+            print_field("launch", "%lld x %lld x %lld blocks of %lld threads, %s of shared memory",
+                        (long long)launch->grid[0], (long long)launch->grid[1],
+                        (long long)launch->grid[2], (long long)launch->threads, memory);
     }
-    print_field("compiled", "%lld registers, %lld bytes spilled", (long long)image->most.registers,
-                (long long)image->most.spill_bytes);
+    if (!cpu)
+        print_field("compiled", "%lld registers, %lld bytes spilled",
+                    (long long)image->most.registers, (long long)image->most.spill_bytes);
     for (int i = 0; i < image->warnings.count; i++)
         print_field("warning", "%s", image->warnings.items[i]);
     if (found->unclean)
@@ -50,7 +56,7 @@ static void print_kernel(const Cli *cli, const Findings *found) {
 }
 
 static void describe_report(json_t *object, const Cli *cli, const Findings *found) {
-    json_set_text(object, "checked_on", found->device.emulated ? "emulator" : "gpu");
+    json_set_text(object, "checked_on", device_kind(&found->device));
     json_set_integer(object, "blocks_run", found->report.blocks_run);
     json_set_integer(object, "blocks_total", found->report.blocks_total);
     json_set_integer(object, "outputs_compared", found->report.outputs_compared);
@@ -63,8 +69,8 @@ static void describe_report(json_t *object, const Cli *cli, const Findings *foun
 
 static void print_report(const Cli *cli, const Findings *found) {
     const CheckReport *report = &found->report;
-    print_field("ran", "%lld of %lld blocks on the %s", (long long)report->blocks_run,
-                (long long)report->blocks_total,
+    print_field("ran", "%lld of %lld %s on the %s", (long long)report->blocks_run,
+                (long long)report->blocks_total, found->device.cpu ? "items" : "blocks",
                 found->device.emulated ? "emulator" : found->device.name);
     if (found->device.emulated)
         print_counters(cli, &report->counters);

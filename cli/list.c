@@ -28,6 +28,9 @@ static tune_status list_targets(json_t *rows, const Cli *cli) {
                             "gpu", target.gpu, "sms", target.sm_count, "shared_bytes",
                             target.shared_bytes_per_block, "tflops", target.tensor_flops / 1e12,
                             "gb_per_s", target.memory_bytes_per_s / 1e9));
+    target = target_cpu(0);
+    json_array_append_new(rows, json_pack("{ss ss so}", "name", target.name, "arch", target.arch,
+                                          "device", json_text(target.host.device)));
     return TUNE_OK;
 }
 
@@ -42,12 +45,13 @@ static tune_status list_primitives(json_t *rows, const Cli *cli) {
 
 static tune_status list_postprocs(json_t *rows, const Cli *cli) {
     (void)cli;
+    static const char *const targets[] = {[FOR_GPU] = "gpu", [FOR_CPU] = "cpu", [FOR_ALL] = "all"};
     const PostprocInfo *info;
     for (size_t i = 0; (info = postproc_at(i)); i++)
-        json_array_append_new(rows,
-                              json_pack("{ss ss}", "name", info->name, "meaning", info->meaning));
-    json_array_append_new(
-        rows, json_pack("{ss ss}", "name", BACKEND_VERIFY_NAME, "meaning", BACKEND_VERIFY_MEANING));
+        json_array_append_new(rows, json_pack("{ss ss ss}", "name", info->name, "targets",
+                                              targets[info->targets], "meaning", info->meaning));
+    json_array_append_new(rows, json_pack("{ss ss ss}", "name", BACKEND_VERIFY_NAME, "targets",
+                                          targets[FOR_GPU], "meaning", BACKEND_VERIFY_MEANING));
     return TUNE_OK;
 }
 
@@ -106,7 +110,7 @@ static const struct {
     {"workloads", list_workloads, {"name", "shape", "summary"}},
     {"targets", list_targets, {"name", "arch", "gpu", "sms", "shared_bytes", "tflops", "gb_per_s"}},
     {"primitives", list_primitives, {"usage", "meaning"}},
-    {"postprocs", list_postprocs, {"name", "meaning"}},
+    {"postprocs", list_postprocs, {"name", "targets", "meaning"}},
     {"intrinsics", list_intrinsics, {"name", "types", "modifiers", "architectures"}},
     {"records",
      list_records,

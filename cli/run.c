@@ -37,7 +37,7 @@ tune_status command_run(Cli *cli) {
     TRY(execute(&device, cli, &kernel.executable, memory));
     TRY(safetensors_write_outputs(memory, cli->arena, problem, outputs));
     if (cli->json) {
-        json_set_text(cli->json, "ran_on", device.emulated ? "emulator" : "gpu");
+        json_set_text(cli->json, "ran_on", device_kind(&device));
         json_set_text(cli->json, "outputs", outputs);
     } else {
         printf("Ran on the %s, and wrote %s\n", device.emulated ? "emulator" : device.name,

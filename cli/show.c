@@ -6,14 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { AS_SCHEDULE, AS_IR, AS_CUDA, AS_PTX };
-static const char *const forms[] = {"schedule", "ir", "cuda", "ptx", NULL};
+enum { AS_SCHEDULE, AS_IR, AS_CUDA, AS_PTX, AS_C };
+static const char *const forms[] = {"schedule", "ir", "cuda", "ptx", "c", NULL};
 
-static tune_status choose_form(int *out, const Args *args) {
+static tune_status choose_form(int *out, const Args *args, const Target *target) {
     const char *after = args->given[OPTION_AFTER];
     *out = after ? AS_IR : AS_SCHEDULE;
     if (args->given[OPTION_AS])
         TRY(args_choose(out, "form", args->given[OPTION_AS], forms));
+    if (*out == AS_PTX && target->cpu)
+        return error_set(TUNE_ERR_ARGUMENT, "the cpu has no PTX; use --as c");
+    if (*out == AS_C && !target->cpu)
+        return error_set(TUNE_ERR_ARGUMENT, "--as c is for --target cpu; for %s use --as cuda",
+                         target->name);
     if (after && strcmp(after, BACKEND_VERIFY_NAME) == 0)
         return error_set(TUNE_ERR_ARGUMENT,
                          "%s follows the compile and changes no IR; leave --after out", after);
@@ -33,15 +38,15 @@ static tune_status render(const char **out, Cli *cli, ChosenKernel *kernel, int 
     TRY(kernel_lower(kernel, cli, cli->args.given[OPTION_AFTER]));
     if (form == AS_PTX)
         TRY(kernel_compile(kernel, cli));
-    *out = form == AS_IR     ? ir_print_program(cli->arena, &kernel->program)
-           : form == AS_CUDA ? kernel_source(kernel, cli)
-                             : kernel->image.ptx;
+    *out = form == AS_IR    ? ir_print_program(cli->arena, &kernel->program)
+           : form == AS_PTX ? kernel->image.ptx
+                            : kernel_source(kernel, cli);
     return TUNE_OK;
 }
 
 tune_status command_show(Cli *cli) {
     int form;
-    TRY(choose_form(&form, &cli->args));
+    TRY(choose_form(&form, &cli->args, &cli->problem->target));
     ChosenKernel kernel;
     TRY(kernel_choose(&kernel, cli));
     const char *text;

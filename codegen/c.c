@@ -31,16 +31,16 @@ static void print_arguments(Printer *printer) {
         const char *constness = tensor->role == ROLE_INPUT ? "const " : "";
         if (tensor->role == ROLE_SCALAR)
             print_line(printer, "%s %s;\n    __builtin_memcpy(&%s, &arguments[%d], sizeof %s);",
-                       type, name, name, launch->tensors[i], name);
+                       type, name, name, i, name);
         else
             print_line(printer, "%s%s *const %s = (%s%s *)arguments[%d];", constness, type, name,
-                       constness, type, launch->tensors[i]);
+                       constness, type, i);
     }
     for (int i = 0; i < program->sizes.count; i++) {
         const Var *size = program->sizes.items[i];
         if (ir_stmt_uses(printer->kernel->body, size))
             print_line(printer, "const long long %s = (long long)arguments[%d];",
-                       print_var_name(printer, size), program->tensors.count + i);
+                       print_var_name(printer, size), launch->tensor_count + i);
     }
 }
 

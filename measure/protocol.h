@@ -27,6 +27,7 @@ typedef struct {
     char gpu[32]; // What the emulator presents; empty for its default.
     int timeout_ms;
     GpuChoice choice;
+    Host host; // With any threads, the device is the cpu.
 } WorkerSetup;
 
 typedef enum { REQUEST_CHECK, REQUEST_RUN, REQUEST_TIME } RequestKind;

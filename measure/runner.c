@@ -165,6 +165,7 @@ tune_status runner_begin_opening(Runner **out, const RunnerOptions *options) {
     if (target) {
         self->runner.target = *target;
         self->setup.sm = target->sm;
+        self->setup.host = target->host;
         snprintf(self->setup.gpu, sizeof self->setup.gpu, "%s", target->gpu);
     }
     tune_status status = start_worker(self);

@@ -15,6 +15,7 @@
 /// Plain data.
 typedef struct {
     bool emulated; // Then no time that the runner reads is a measurement.
+    bool cpu;
     char name[128];
     int major, minor, sm_count;
     int driver_version; // As in 13000.
@@ -24,6 +25,11 @@ typedef struct {
     char uuid[16];
     bool is_callers; // Behind a caller's callbacks: it has only a name, and its times are trusted.
 } DeviceInfo;
+
+/// As records and reports say where a kernel ran.
+static inline const char *device_kind(const DeviceInfo *device) {
+    return device->cpu ? "cpu" : device->emulated ? "emulator" : "gpu";
+}
 
 /// Zero is the default of every field.
 typedef struct {
@@ -74,6 +80,7 @@ typedef struct {
     double time_us;   // Of one run of the executable.
     int64_t launches; // The runs that it is the mean of.
     CacheMode cache;
+    bool on_cpu;
 } Reading;
 
 /// Asked a few times a second during a call, which then fails with TUNE_ERR_INTERRUPTED.

@@ -9,6 +9,7 @@ enum {
     GLANCE_ROUNDS = 2,
     SCREEN_ROUNDS = 5,
     SCREEN_SPAN_US = 500,
+    CPU_SPANS = 16,          // How many spans a run on the cpu may take before rounds are left out.
     LAUNCH_OVERHEAD_US = 20, // The most that the host adds to a single launch.
 };
 
@@ -23,6 +24,8 @@ static const char *mode_name(const Reading *reading, bool in_graph) {
         [CACHE_FLUSHED] = {"cold L2, flushed, single launches", "cold L2, flushed, graph"},
         [CACHE_UNKNOWN] = {"the caller's runner", "the caller's runner"},
     };
+    if (reading->on_cpu)
+        return reading->cache == CACHE_WARM ? "warm caches" : "cold caches, rotating buffers";
     return names[reading->cache][in_graph];
 }
 
@@ -63,7 +66,16 @@ void timer_summarize(Timing *out, const Reading *readings, int rounds, int conte
     }
 }
 
+// One run on a cpu can be far longer than a span. Then it is steady enough for fewer rounds.
+static int affordable_rounds(const Timer *timer, const TimingRequest *request) {
+    double rounds = request->rounds * CPU_SPANS * request->span_us / timer->best_us;
+    if (!timer->runner->device.cpu || rounds >= request->rounds)
+        return request->rounds;
+    return (int)fmax(rounds, request->rounds == COMPARE_ROUNDS ? 3 : 1) | 1;
+}
+
 static tune_status time_and_summarize(Timing *out, Timer *timer, TimingRequest request) {
+    request.rounds = affordable_rounds(timer, &request);
     request.warm_cache = timer->warm_cache;
     int contestants = request.count + request.with_library;
     Arena *arena = arena_new();

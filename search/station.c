@@ -30,9 +30,7 @@ static tune_status check(const Station *station, Trial *trial) {
         trial->is_leader ? check_other_sizes(runner, &trial->executable, &station->check) : TUNE_OK;
     if (status != TUNE_ERR_UNAVAILABLE) // Another size may be too large for the device.
         TRY(status);
-    trial->record.checked_on = runner->target.cpu        ? "cpu"
-                               : runner->device.emulated ? "emulator"
-                                                         : "gpu";
+    trial->record.checked_on = runner->target.cpu ? "cpu" : device_kind(&runner->device);
     return TUNE_OK;
 }
 

@@ -130,7 +130,7 @@ static tune_status enqueue_algorithm(void *context, const Argument *parameters) 
                    device_pointer(algorithm->workspace), WORKSPACE_BYTES, algorithm->stream);
 }
 
-static tune_status pick_fastest(Contestant *out, const Stopwatch *stopwatch, DeviceArena *scratch,
+static tune_status pick_fastest(Contestant *out, Stopwatch *stopwatch, DeviceArena *scratch,
                                 const Contestant *algorithms, int count, bool warm_cache) {
     Reading readings[TRIAL_ROUNDS * MOST_SUGGESTIONS];
     Timing timings[MOST_SUGGESTIONS];
@@ -145,7 +145,7 @@ static tune_status pick_fastest(Contestant *out, const Stopwatch *stopwatch, Dev
     return TUNE_OK;
 }
 
-tune_status cublas_contestant(Contestant *out, Cublas *cublas, const Stopwatch *stopwatch,
+tune_status cublas_contestant(Contestant *out, Cublas *cublas, Stopwatch *stopwatch,
                               DeviceArena *scratch, bool warm_cache) {
     Algorithm model = {.cublas = cublas, .stream = scratch->device->stream};
     if (!problem_is_plain_product(&model.product, stopwatch->problem))

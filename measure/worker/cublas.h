@@ -14,7 +14,7 @@ typedef struct {
 
 /// The fastest of the algorithms that the library suggests for the stopwatch's problem, given a
 /// workspace and made to sum in f32. Valid until the next call.
-tune_status cublas_contestant(Contestant *out, Cublas *cublas, const Stopwatch *stopwatch,
+tune_status cublas_contestant(Contestant *out, Cublas *cublas, Stopwatch *stopwatch,
                               DeviceArena *scratch, bool warm_cache);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/locate.h"
 #include "measure/launch.h"
 #include "measure/work.h"
+#include "measure/worker/cpu_driver.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -74,8 +75,22 @@ static tune_status open_driver(Device *device, const char *path, const WorkerSet
     return TUNE_OK;
 }
 
+static tune_status open_cpu(Device *device, const Host *host) {
+    device->driver = cpu_driver();
+    device->acts_as_gpu = true;
+    size_t free_bytes, total_bytes = 0;
+    TRY(DEVICE_CALL(device, cuMemGetInfo, &free_bytes, &total_bytes));
+    device->info =
+        (DeviceInfo){.cpu = true, .memory_bytes = (int64_t)total_bytes, .l2_bytes = host->l3_bytes};
+    snprintf(device->info.name, sizeof device->info.name, "%s", host->device);
+    device->team = team_open(host->threads);
+    return device->team ? TUNE_OK : error_set(TUNE_ERR_UNAVAILABLE, "cannot start the threads");
+}
+
 tune_status device_open(Device *out, const WorkerSetup *setup, const char *emulator_path) {
     *out = (Device){.timeout_ms = setup->timeout_ms};
+    if (setup->host.threads)
+        return open_cpu(out, &setup->host);
     if (setup->gpu[0])
         setenv("TUNE_EMULATOR_GPU", setup->gpu, 1);
     bool found = setup->device == DEVICE_AUTO && open_driver(out, SYSTEM_DRIVER, setup) == TUNE_OK;
@@ -98,7 +113,7 @@ int64_t device_timeout_ms(const Device *device, const Problem *problem) {
     // Far below the speed of the plainest schedule. The emulator also counts instructions, which
     // ends an endless loop sooner.
     double base_ms = device->info.emulated ? 120e3 : 5e3;
-    double work_per_ms = device->info.emulated ? 1e3 : 2e7;
+    double work_per_ms = device->info.emulated ? 1e3 : device->info.cpu ? 5e4 : 2e7;
     return (int64_t)fmin(base_ms + problem_work(problem) / work_per_ms, 1e12);
 }
 
@@ -146,6 +161,8 @@ void device_arena_reset(DeviceArena *arena) {
         driver->cuEventDestroy(arena->events.items[i]);
     for (int i = 0; i < arena->modules.count; i++)
         driver->cuModuleUnload(arena->modules.items[i]);
+    for (int i = 0; i < arena->cpu_modules.count; i++)
+        cpu_module_close(&arena->cpu_modules.items[i]);
     for (int i = 0; i < arena->allocations.count; i++)
         driver->cuMemFree(arena->allocations.items[i]);
     arena_free(arena->host);

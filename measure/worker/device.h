@@ -1,7 +1,8 @@
-// One GPU, or the emulator, with the stream that all work goes through.
+// One GPU, the emulator or the cpu, with the stream that all work goes through.
 #ifndef TUNE_MEASURE_WORKER_DEVICE_H
 #define TUNE_MEASURE_WORKER_DEVICE_H
 
+#include "measure/cpu_launch.h"
 #include "measure/driver.h"
 #include "measure/protocol.h"
 
@@ -9,7 +10,8 @@ typedef struct {
     Driver driver;
     DeviceInfo info;
     CUstream stream;
-    bool acts_as_gpu; // A GPU, or the emulator in a rehearsal.
+    Team *team;       // Of the cpu.
+    bool acts_as_gpu; // Anything but the emulator outside a rehearsal.
     int timeout_ms;
     bool ran_out_of_memory;
     Channel *parent; // Gets the deadlines. May be NULL.
@@ -17,7 +19,7 @@ typedef struct {
 
 #define DEVICE_CALL(device, ...) DRIVER_CALL(&(device)->driver, __VA_ARGS__)
 
-/// Opens a GPU as `setup` asks, else the emulator, for the rest of the process's life.
+/// Opens the cpu or a GPU as `setup` asks, else the emulator, for the rest of the process's life.
 tune_status device_open(Device *out, const WorkerSetup *setup, const char *emulator_path);
 
 /// How long one run of a problem may take before it counts as a hang.
@@ -39,6 +41,7 @@ typedef struct {
     Arena *host;
     VEC(CUdeviceptr) allocations;
     VEC(CUmodule) modules;
+    VEC(CpuModule) cpu_modules;
     VEC(CUevent) events;
     VEC(CUgraphExec) graphs;
 } DeviceArena;
@@ -51,7 +54,7 @@ void device_arena_free(DeviceArena *arena);
 /// Fails with `status` unless the bytes are free, saying how many `what` needs and how many are.
 tune_status device_require_memory(Device *device, int64_t bytes, tune_status status,
                                   const char *what);
-/// Aligned to 256 bytes. Running out of memory is TUNE_ERR_UNAVAILABLE.
+/// On a GPU, aligned to 256 bytes. Running out of memory is TUNE_ERR_UNAVAILABLE.
 tune_status device_allocate(CUdeviceptr *out, DeviceArena *arena, int64_t bytes);
 tune_status device_new_event(CUevent *out, DeviceArena *arena);
 /// As launch_load_module, under a deadline.

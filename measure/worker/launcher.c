@@ -1,9 +1,22 @@
 #include "measure/worker/launcher.h"
 
+static tune_status load_tasks(Launcher *launcher, DeviceArena *arena) {
+    const Executable *executable = launcher->executable;
+    CpuModule module;
+    TRY(cpu_module_open(&module, executable->cubin));
+    VEC_PUSH(arena->host, &arena->cpu_modules, module);
+    launcher->tasks = ARENA_ARRAY(arena->host, TeamTask *, executable->launch_count);
+    for (int k = 0; k < executable->launch_count; k++)
+        TRY(cpu_launch_prepare(&launcher->tasks[k], &module, &executable->launches[k]));
+    return TUNE_OK;
+}
+
 tune_status launcher_load(Launcher *out, DeviceArena *arena, const Executable *executable) {
     const Device *device = arena->device;
     *out = (Launcher){device, executable,
                       ARENA_ARRAY(arena->host, LoadedKernel, executable->launch_count)};
+    if (device->info.cpu)
+        return load_tasks(out, arena);
     CUmodule module;
     TRY(device_load_module(&module, arena, executable->cubin, executable->ptx));
     for (int k = 0; k < executable->launch_count; k++)
@@ -26,6 +39,9 @@ int64_t launcher_blocks(const Launcher *launcher, int kernel, const CheckPlan *p
 static tune_status enqueue_kernel(const Launcher *launcher, int kernel, const Argument *arguments,
                                   const CheckPlan *plan) {
     const Device *device = launcher->device;
+    if (device->info.cpu)
+        return cpu_launch(device->team, launcher->tasks[kernel],
+                          &launcher->executable->launches[kernel], arguments);
     if (plan && plan->settings.partial) {
         const LaunchPlan *chosen = &plan->launches.items[kernel];
         device->driver.emulator->select_blocks(plan->blocks.items + chosen->first_block,

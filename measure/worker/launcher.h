@@ -9,6 +9,7 @@ typedef struct {
     const Device *device;
     const Executable *executable;
     LoadedKernel *kernels;
+    TeamTask **tasks; // In their place, on the cpu.
 } Launcher;
 
 tune_status launcher_load(Launcher *out, DeviceArena *arena, const Executable *executable);

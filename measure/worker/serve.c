@@ -83,6 +83,8 @@ static tune_status time_job(Worker *worker, const Job *job) {
     DeviceArena *scratch = &worker->scratch;
     int count = request->executable_count;
     Contestant *contestants = ARENA_ARRAY(scratch->host, Contestant, count + 1);
+    if (request->with_library && worker->device.info.cpu)
+        return error_set(TUNE_ERR_UNAVAILABLE, "no library is timed on the cpu");
     TRY(stopwatch_prepare(&worker->stopwatch, worker->problem));
     for (int i = 0; i < count; i++)
         TRY(contestant_from_executable(&contestants[i], scratch, &job->executables[i]));

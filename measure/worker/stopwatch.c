@@ -59,6 +59,9 @@ static tune_status make_buffers(Stopwatch *stopwatch) {
     int64_t set_bytes = tensors_parameter_bytes(stopwatch->problem);
     int64_t overflow_bytes = L2_MULTIPLE * device->info.l2_bytes;
     int64_t needed = max_i64(ceil_div(overflow_bytes, set_bytes), 1);
+    // Flushing a cpu's caches takes a thousand times as long as so small a problem.
+    stopwatch->stays_warm = device->info.cpu && needed > MOST_SETS;
+    needed = stopwatch->stays_warm ? 1 : needed;
     stopwatch->sets = (int)min_i64(needed, MOST_SETS);
     stopwatch->parameters = ARENA_ARRAY(stopwatch->arena.host, Argument, stopwatch->sets * count);
     TRY(device_require_memory(device, set_bytes * stopwatch->sets, TUNE_ERR_UNAVAILABLE,
@@ -90,16 +93,16 @@ void stopwatch_release(Stopwatch *stopwatch) {
 
 // One call's state.
 typedef struct {
-    const Stopwatch *stopwatch;
+    Stopwatch *stopwatch;
     DeviceArena *scratch;
     const Device *device;
     TimingSettings settings;
     CacheMode cache;
-    int64_t sets;    // That take turns.
-    int64_t singles; // Launches outside graphs so far, which take turns too.
+    int64_t sets; // That take turns.
 } Race;
 
-// A contestant's launches between two events: a graph of many, or a single one.
+// A contestant's launches between two events: a graph of many, or a single one. A cpu needs no
+// graph for many.
 typedef struct {
     const Contestant *contestant;
     CUgraphExec graph;
@@ -114,8 +117,11 @@ typedef struct {
 static tune_status enqueue_batch(Race *race, const Batch *batch) {
     if (batch->graph)
         return DEVICE_CALL(race->device, cuGraphLaunch, batch->graph, race->device->stream);
-    return batch->contestant->enqueue(batch->contestant->context,
-                                      set_at(race->stopwatch, race->singles++ % race->sets));
+    for (int64_t i = 0; i < batch->launches; i++)
+        TRY(batch->contestant->enqueue(
+            batch->contestant->context,
+            set_at(race->stopwatch, race->stopwatch->turns++ % race->sets)));
+    return TUNE_OK;
 }
 
 static tune_status enqueue_timed(Interval *out, Race *race, const Batch *batch) {
@@ -153,6 +159,20 @@ static tune_status probe(Batch *batch, Race *race) {
     return read_interval(&batch->expected_us, race, interval);
 }
 
+// The sets go on taking turns from one batch to the next, so a batch may have any length. Runs take
+// a cpu long, so those that find this length are all the warming up that it gets.
+static tune_status size_cpu_batch(Batch *batch, Race *race) {
+    Interval interval;
+    allow_time(race, 0);
+    for (double taken_us = 0; taken_us < race->settings.span_us / 2;) {
+        batch->launches *= taken_us > 0 ? 2 : 1;
+        TRY(enqueue_timed(&interval, race, batch));
+        TRY(read_interval(&taken_us, race, interval));
+        batch->expected_us = taken_us;
+    }
+    return device_finish(race->device);
+}
+
 // Whole turns of the sets, so that every graph begins with the set that was used longest ago. After
 // a flush, a second turn would find its buffers in L2.
 static int64_t count_launches(const Race *race, double launch_us) {
@@ -188,7 +208,8 @@ static tune_status capture(Batch *batch, Race *race) {
 // Everything is queued before anything is awaited, so the GPU neither idles nor waits for the host
 // inside an interval. Every other round goes backward: no contestant always follows the same one.
 static tune_status run_rounds(Reading *out, Race *race, const Batch *batches, int count) {
-    int rounds = race->settings.rounds, warm_ups = race->settings.span_us > 0 ? WARM_UP_SPANS : 0;
+    int rounds = race->settings.rounds,
+        warm_ups = race->settings.span_us > 0 && !race->device->info.cpu ? WARM_UP_SPANS : 0;
     double round_us = 0;
     for (int i = 0; i < count; i++)
         round_us += batches[i].expected_us;
@@ -206,13 +227,15 @@ static tune_status run_rounds(Reading *out, Race *race, const Batch *batches, in
         double batch_us;
         TRY(read_interval(&batch_us, race, intervals[i]));
         int64_t launches = batches[i % count].launches;
-        out[i] = (Reading){batch_us / (double)launches, launches, race->cache};
+        out[i] =
+            (Reading){batch_us / (double)launches, launches, race->cache, race->device->info.cpu};
     }
     return TUNE_OK;
 }
 
-tune_status stopwatch_time(Reading *out, const Stopwatch *stopwatch, DeviceArena *scratch,
+tune_status stopwatch_time(Reading *out, Stopwatch *stopwatch, DeviceArena *scratch,
                            const Contestant *contestants, int count, TimingSettings settings) {
+    settings.warm_cache |= stopwatch->stays_warm;
     CacheMode cold = stopwatch->flush ? CACHE_FLUSHED : CACHE_ROTATED;
     Race race = {stopwatch,
                  scratch,
@@ -223,8 +246,9 @@ tune_status stopwatch_time(Reading *out, const Stopwatch *stopwatch, DeviceArena
     Batch *batches = ARENA_ARRAY(scratch->host, Batch, count);
     for (int i = 0; i < count; i++) {
         batches[i] = (Batch){.contestant = &contestants[i], .launches = 1};
-        TRY(probe(&batches[i], &race));
-        if (settings.span_us > 0)
+        bool on_cpu = race.device->info.cpu;
+        TRY((on_cpu ? size_cpu_batch : probe)(&batches[i], &race));
+        if (settings.span_us > 0 && !on_cpu)
             TRY(capture(&batches[i], &race));
     }
     return run_rounds(out, &race, batches, count);

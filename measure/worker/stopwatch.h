@@ -21,7 +21,9 @@ typedef struct {
     DeviceArena arena;
     const Problem *problem; // Of the buffers; NULL while there are none.
     int sets;
+    bool stays_warm;      // Too small for sets that overflow the caches, on a device with no flush.
     Argument *parameters; // One row for each set.
+    int64_t turns;        // Launches outside graphs so far, which take the sets in turn.
     CUdeviceptr flush;    // Larger than L2, if the sets are not.
 } Stopwatch;
 
@@ -30,7 +32,7 @@ tune_status stopwatch_prepare(Stopwatch *stopwatch, const Problem *problem);
 void stopwatch_release(Stopwatch *stopwatch);
 
 /// As Runner.time, on the prepared problem.
-tune_status stopwatch_time(Reading *out, const Stopwatch *stopwatch, DeviceArena *scratch,
+tune_status stopwatch_time(Reading *out, Stopwatch *stopwatch, DeviceArena *scratch,
                            const Contestant *contestants, int count, TimingSettings settings);
 
 /// Loads the executable, and gives it a workspace.

@@ -1,8 +1,8 @@
 #include "measure/worker/survey.h"
 
 #include "codegen/nvrtc.h"
-
 #include "ir/number.h"
+#include "measure/worker/cpu_survey.h"
 
 #include <float.h>
 #include <math.h>
@@ -70,6 +70,9 @@ tune_status survey_open(Survey *out, DeviceArena *arena) {
     const Target target = {
         .arch = arena_printf(arena->host, "sm_%d%d", device->info.major, device->info.minor)};
     Survey survey = {arena, .host_results = ARENA_ARRAY(arena->host, uint64_t, 2 * MOST_THREADS)};
+    *out = survey;
+    if (device->info.cpu)
+        return TUNE_OK;
     Image image;
     CUmodule module;
     TRY(nvrtc_compile(&image, arena->host, source, &target));
@@ -97,6 +100,10 @@ static tune_status run(int64_t *threads, const Survey *survey, CUfunction functi
 }
 
 tune_status survey_digest(uint64_t *out, const Survey *survey, CUdeviceptr start, int64_t bytes) {
+    if (survey->arena->device->info.cpu) {
+        *out = cpu_survey_digest(device_pointer(start), bytes);
+        return TUNE_OK;
+    }
     int64_t threads;
     TRY(run(&threads, survey, survey->digest, bytes / 8, (Argument[]){start}, 1));
     *out = 0;
@@ -132,9 +139,16 @@ static void take_worst(Suspects *out, uint64_t *results, int64_t threads) {
 tune_status survey_find_suspects(Suspects *out, Survey *survey, const Layout *layout,
                                  CUdeviceptr got, CUdeviceptr wanted, Tolerance tolerance,
                                  uint64_t padding_bits) {
-    TRY(make_values(survey, layout->type));
     // Where the reference is exact, differences are ranked by their size alone.
     bool exact = tolerance.absolute == 0 && tolerance.relative == 0;
+    tolerance.absolute = exact ? 1 : fmax(tolerance.absolute, FLT_MIN);
+    if (survey->arena->device->info.cpu) {
+        cpu_survey_find_suspects(survey->host_results, layout, device_pointer(got),
+                                 device_pointer(wanted), tolerance, padding_bits);
+        take_worst(out, survey->host_results, CPU_SURVEY_PARTS);
+        return TUNE_OK;
+    }
+    TRY(make_values(survey, layout->type));
     Argument arguments[] = {got,
                             wanted,
                             (Argument)type_bits(layout->type),
@@ -143,7 +157,7 @@ tune_status survey_find_suspects(Suspects *out, Survey *survey, const Layout *la
                             (Argument)layout->extents[layout->rank - 1],
                             (Argument)layout->pitch,
                             padding_bits,
-                            number_encode(TYPE_F32, exact ? 1 : fmax(tolerance.absolute, FLT_MIN)),
+                            number_encode(TYPE_F32, tolerance.absolute),
                             number_encode(TYPE_F32, tolerance.relative)};
     int64_t threads;
     TRY(run(&threads, survey, survey->find_suspects, layout_elements(layout), arguments,

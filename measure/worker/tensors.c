@@ -4,7 +4,8 @@ enum { SMALLEST_GUARD_BYTES = 4096, LARGEST_GUARD_BYTES = 4 << 20, CHUNK_BYTES =
 
 // Wide enough to catch a whole stray row, and a multiple of every alignment.
 int64_t tensor_guard_bytes(const Device *device, const Layout *layout) {
-    if (layout->role == ROLE_SCALAR || (layout->role == ROLE_INPUT && !device->acts_as_gpu))
+    bool sees_reads = !device->acts_as_gpu || device->info.cpu;
+    if (layout->role == ROLE_SCALAR || (layout->role == ROLE_INPUT && sees_reads))
         return 0;
     int64_t row_bytes = ceil_div(layout->pitch * type_bits(layout->type), 8);
     return min_i64(round_up(2 * row_bytes, SMALLEST_GUARD_BYTES), LARGEST_GUARD_BYTES);
