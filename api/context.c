@@ -16,10 +16,10 @@ tune_status tune_context_open(tune_context **out, const tune_context_options *gi
     if (!options.db_path)
         TRY(db_open(&memory, NULL, DB_UPDATE));
     Arena *arena = arena_new();
-    *out =
-        ARENA_NEW(arena, tune_context, .arena = arena, .results = arena_new(),
-                  .db_path = memory ? NULL : arena_strdup(arena, options.db_path), .memory = memory,
-                  .jobs = options.jobs ? (int)options.jobs : processor_count());
+    *out = ARENA_NEW(arena, tune_context, .arena = arena, .results = arena_new(),
+                     .db_path = memory ? NULL : arena_strdup(arena, options.db_path),
+                     .memory = memory, .jobs = options.jobs ? (int)options.jobs : processor_count(),
+                     .hardware = {.jobs = (int)options.jobs});
     return TUNE_OK;
 }
 
@@ -56,6 +56,7 @@ tune_status tune_best(const tune_record **out, tune_context *context, const tune
 
 static Tuning begin_tuning(tune_context *context, const tune_problem *problem) {
     arena_reset(context->results);
+    context->members.count = 0;
     return (Tuning){.problem = problem->problem,
                     .target = &problem->target,
                     .rules = rules_apply,
@@ -76,25 +77,47 @@ static tune_status open_search(Tuning *out, tune_context *context, const tune_pr
     *out = begin_tuning(context, problem);
     TRY(read_search_options(&out->options, options));
     TRY(borrow_database(&out->db, context, DB_UPDATE));
-    return runner_open(&out->runner, &(RunnerOptions){.target = out->target,
-                                                      .cancelled = out->options.cancelled,
-                                                      .context = out->options.user});
+    FleetOptions hardware = context->hardware;
+    hardware.runner = (RunnerOptions){
+        .target = out->target, .cancelled = out->options.cancelled, .context = out->options.user};
+    TRY(fleet_open(&out->fleet, &hardware));
+    out->runner = out->fleet->first;
+    return TUNE_OK;
 }
 
-static void close_search(const Tuning *tuning, const tune_context *context) {
-    runner_close(tuning->runner);
+static void close_search(const Tuning *tuning, tune_context *context) {
+    Arena *results = context->results;
+    for (int i = 0; tuning->fleet && i < tuning->fleet->members.count; i++) {
+        const Member *member = &tuning->fleet->members.items[i];
+        const char *trouble = member->trouble ? arena_strdup(results, member->trouble) : NULL;
+        VEC_PUSH(context->arena, &context->members,
+                 (Member){arena_strdup(results, member->name), NULL, trouble, member->trials});
+    }
+    fleet_close(tuning->fleet);
     return_database(context, tuning->db);
 }
 
-tune_status tune_search(const tune_summary **out, tune_context *context,
-                        const tune_problem *problem, const tune_search_options *options) {
+static tune_status search(const tune_summary **out, tune_context *context,
+                          const tune_problem *problem, const tune_search_options *options,
+                          bool remeasures) {
     *out = NULL;
     Tuning tuning;
     tune_status status = open_search(&tuning, context, problem, options);
+    tuning.remeasures = remeasures;
     if (status == TUNE_OK)
         status = tuner_search(out, context->results, &tuning);
     close_search(&tuning, context);
     return status;
+}
+
+tune_status tune_search(const tune_summary **out, tune_context *context,
+                        const tune_problem *problem, const tune_search_options *options) {
+    return search(out, context, problem, options, false);
+}
+
+tune_status api_remeasure(const tune_summary **out, tune_context *context,
+                          const tune_problem *problem, const tune_search_options *options) {
+    return search(out, context, problem, options, true);
 }
 
 tune_status api_search_many(Campaign *campaign, tune_context *context, const tune_problem *first,

@@ -17,6 +17,8 @@ struct tune_context {
     const char *db_path;
     Database *memory; // Without a path. A file is open only during a call.
     int jobs;
+    FleetOptions hardware; // The program may add a cluster.
+    VEC(Member) members;   // What each device did in the latest search. They have no runners.
 };
 
 /// Copies a caller's options, which may be NULL or from an older header, over the zeros in `out`.
@@ -25,6 +27,10 @@ tune_status api_read_options(void *out, size_t size, size_t first_size, const vo
 
 /// The size of `T` when `last` was its last member.
 #define SIZE_THROUGH(T, last) (offsetof(T, last) + sizeof(((T *)NULL)->last))
+
+/// tune_search with no new trials: see Tuning.remeasures.
+tune_status api_remeasure(const tune_summary **out, tune_context *context,
+                          const tune_problem *problem, const tune_search_options *options);
 
 /// tune_search for several problems, all of `first`'s target. The outcome is borrowed as its is.
 tune_status api_search_many(Campaign *campaign, tune_context *context, const tune_problem *first,

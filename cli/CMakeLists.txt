@@ -3,6 +3,9 @@ add_executable(tune ${sources})
 target_link_libraries(tune PRIVATE tune_api tune_replay tune_suite PkgConfig::jansson)
 set_target_properties(tune PROPERTIES EXPORT_NAME program RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(tune tune-worker)
+if(TARGET tune-mpi)
+    add_dependencies(tune tune-mpi)
+endif()
 add_executable(tune::program ALIAS tune)
 
 # The report's style sheet, as the bytes of an array.

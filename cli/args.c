@@ -26,6 +26,8 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_TIME] = {"time", "DURATION", "begin no trial after 90s, 10m, 1h30m, ..."},
     [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random",
                          "evolutionary random"},
+    [OPTION_DEVICES] = {"devices", "GPUS", "0,1,2,3 or all: a worker on each; default: one GPU",
+                        "all"},
     [OPTION_SCHEDULE] = {"schedule", "FILE", "default: the best record, or else the model's pick"},
     [OPTION_AS] = {"as", "FORM", "schedule (the default), ir, cuda or ptx", "schedule ir cuda ptx"},
     [OPTION_AFTER] = {"after", "PASS", "the IR after this postprocessor, or after 'schedule'"},
@@ -43,7 +45,7 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_CSV] = {"csv", NULL, "print the list as CSV"},
     [OPTION_DB] = {"db", "FILE", "the database of records; default: tune.db"},
     [OPTION_SEED] = {"seed", "N", "of every random choice; default: 0"},
-    [OPTION_JOBS] = {"jobs", "N", "threads that compile; default: one per processor"},
+    [OPTION_JOBS] = {"jobs", "N", "compiles at once; default: one per processor"},
     [OPTION_JSON] = {"json", NULL, "print the result as one JSON object"},
     [OPTION_QUIET] = {"quiet", NULL, "no progress and no notices"},
     [OPTION_HELP] = {"help", NULL, "this text"},
@@ -271,7 +273,7 @@ void args_print_help(Arena *arena, const Command *command) {
 void args_print_overview(const Command *commands) {
     printf(ARGS_PURPOSE "\n\nUsage: tune [COMMAND] [OPTIONS]\n\nCommands:\n");
     for (const Command *command = commands; command->name; command++)
-        printf("  %-9s%s\n", command->name, command->summary);
+        printf("  %-11s%s\n", command->name, command->summary);
     printf("\nOptions of %s, the default command:\n", commands->name);
     print_options(commands);
     printf("\nExample:\n  %s\n\n`tune COMMAND --help` explains a command, and `tune --version` "

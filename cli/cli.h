@@ -12,10 +12,13 @@ struct Cli {
     Args args;
     json_t *json; // With --json, the object that a command fills in place of printing; else NULL.
     tune_context *context;
+    Cluster *cluster;      // Under mpirun or srun.
+    Target found_target;   // It has a name only if hardware_find_target had to look.
     tune_problem *problem; // For a command that takes --workload.
 };
 
 tune_status command_search(Cli *cli);
+tune_status command_remeasure(Cli *cli);
 tune_status command_best(Cli *cli);
 tune_status command_show(Cli *cli);
 tune_status command_check(Cli *cli);

@@ -71,8 +71,8 @@ const char *kernel_source(const ChosenKernel *kernel, Cli *cli) {
 }
 
 tune_status kernel_compile(ChosenKernel *kernel, Cli *cli) {
-    TRY(backend_compile(&kernel->image, cli->arena, kernel_source(kernel, cli),
-                        &cli->problem->target));
+    TRY(pool_compile(&kernel->image, cli->arena, kernel_source(kernel, cli),
+                     &cli->problem->target));
     kernel->executable =
         executable_make(cli->arena, cli->problem->problem, &kernel->program, &kernel->image);
     return TUNE_OK;

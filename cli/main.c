@@ -1,3 +1,4 @@
+#include "cli/hardware.h"
 #include "cli/output.h"
 
 #include <signal.h>
@@ -15,9 +16,15 @@ static const Command commands[] = {
      .summary = "Search for the fastest schedule, going on from the stored trials.",
      .example = "tune --workload matmul_bf16 --trials 2000",
      .options = PROBLEM | MANY | FLAG(TRIALS) | FLAG(TIME) | FLAG(STRATEGY) | FLAG(DB) |
-                FLAG(SEED) | FLAG(JOBS),
+                FLAG(SEED) | FLAG(JOBS) | FLAG(DEVICES),
      .reads_problem = true,
      .run = command_search},
+    {.name = "remeasure",
+     .summary = "Time the stored leaders again, of one problem or of all.",
+     .example = "tune remeasure --workload matmul_bf16",
+     .options = PROBLEM | FLAG(DB) | FLAG(SEED) | FLAG(JOBS) | FLAG(DEVICES),
+     .reads_problem = true,
+     .run = command_remeasure},
     {.name = "best",
      .summary = "Print the best stored record.",
      .example = "tune best --workload matmul_bf16",
@@ -142,6 +149,8 @@ tune_status cli_open_problem(Cli *cli) {
     problem.target = args->given[OPTION_TARGET];
     problem.dynamic = args->given[OPTION_DYNAMIC];
     TRY(tune_problem_open(&cli->problem, &problem));
+    if (cli->found_target.name) // Its name alone lacks the size of a GPU that is in no table.
+        cli->problem->target = cli->found_target;
     if (cli->json)
         json_describe_key(cli->json, &cli->problem->key);
     return TUNE_OK;
@@ -149,10 +158,14 @@ tune_status cli_open_problem(Cli *cli) {
 
 static tune_status run_command(Cli *cli) {
     const Args *args = &cli->args;
+    if (args->command->options & FLAG(DEVICES))
+        TRY(hardware_join_ranks(&cli->cluster, cli->arena));
     tune_context_options context = TUNE_CONTEXT_INIT;
     context.db_path = args->db;
     context.jobs = args->jobs;
     TRY(tune_context_open(&cli->context, &context));
+    cli->context->hardware.devices = args->given[OPTION_DEVICES];
+    cli->context->hardware.cluster = cli->cluster;
     if (!args->command->reads_problem && args->given[OPTION_WORKLOAD])
         TRY(cli_open_problem(cli));
     return args->command->run(cli);
@@ -204,6 +217,7 @@ int main(int argc, char **argv) {
     json_decref(cli.json);
     tune_problem_close(cli.problem);
     tune_context_close(cli.context);
+    cluster_close(cli.cluster);
     arena_free(cli.arena);
     return exit_status(status);
 }

@@ -1,6 +1,7 @@
 // tune search, and its closing summary.
 #include "cli/search.h"
 
+#include "cli/hardware.h"
 #include "cli/output.h"
 
 #include <stdio.h>
@@ -139,6 +140,7 @@ static tune_status search_one(Cli *cli) {
     const tune_summary *summary;
     tune_status status = tune_search(&summary, cli->context, cli->problem, &options);
     progress_clear(&line);
+    hardware_report(cli);
     if (summary && cli->json) {
         search_describe(cli->json, &cli->problem->key, summary);
         search_print_caveats(cli, summary);
@@ -159,6 +161,7 @@ tune_status command_search(Cli *cli) {
         return error_set(TUNE_ERR_ARGUMENT, "--tensor-parallel goes with --model");
     if (given[OPTION_SHAPES] && given[OPTION_MODEL])
         return error_set(TUNE_ERR_ARGUMENT, "--shapes and --model both list problems; give one");
+    TRY(hardware_find_target(cli));
     bool many = listed || given[OPTION_TOKENS] || given[OPTION_DYNAMIC] || given[OPTION_DRY_RUN];
     return many ? search_many(cli) : search_one(cli);
 }

@@ -1,4 +1,5 @@
 // tune search for several problems on one budget, and its closing table.
+#include "cli/hardware.h"
 #include "cli/output.h"
 #include "cli/problems.h"
 #include "cli/search.h"
@@ -201,6 +202,7 @@ static tune_status run_campaign(Many *many) {
     tune_search_options options = search_begin(cli, &many->line);
     tune_status status = api_search_many(&many->campaign, cli->context, cli->problem, &options);
     progress_clear(&many->line);
+    hardware_report(cli);
     if (status != TUNE_OK && status != TUNE_ERR_INTERRUPTED)
         return status;
     if (cli->json) {

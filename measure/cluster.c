@@ -1,5 +1,6 @@
 #include "measure/cluster.h"
 
+#include "base/locate.h"
 #include "measure/channel.h"
 #include "measure/child.h"
 
@@ -18,6 +19,14 @@ struct Cluster {
     int size;
     const Rank *ranks;
 };
+
+tune_status cluster_find_relay(const char **path, Arena *arena) {
+    *path = locate_file(arena, RELAY_PROGRAM, NULL);
+    return *path ? TUNE_OK
+                 : error_set(TUNE_ERR_UNAVAILABLE,
+                             "several ranks need '" RELAY_PROGRAM "', which was not built; install "
+                             "Open MPI (libopenmpi-dev) and build tune again");
+}
 
 static tune_status meet_ranks(Cluster *cluster, int size) {
     CHANNEL_RECEIVE_ARRAY(&cluster->channel, cluster->arena, cluster->ranks, cluster->size);

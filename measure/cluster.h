@@ -4,6 +4,7 @@
 #ifndef TUNE_MEASURE_CLUSTER_H
 #define TUNE_MEASURE_CLUSTER_H
 
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <stdbool.h>
@@ -28,6 +29,8 @@ typedef struct {
     int rank;
 } Place;
 
+/// The program that the other ranks must become. TUNE_ERR_UNAVAILABLE in a build without MPI.
+tune_status cluster_find_relay(const char **path, Arena *arena);
 /// For rank 0 of `size`. Waits for the others.
 tune_status cluster_open(Cluster **out, int size);
 /// Ends the other ranks. Accepts NULL.

@@ -187,13 +187,14 @@ static Rank describe_rank(int rank) {
 static void introduce_ranks(Relay *relay) {
     Rank self = describe_rank(relay->rank), *ranks = ARENA_ARRAY(relay->arena, Rank, relay->size);
     MPI_Gather(&self, sizeof self, MPI_BYTE, ranks, sizeof self, MPI_BYTE, 0, MPI_COMM_WORLD);
-    if (relay->rank == 0)
+    if (relay->takes_orders)
         CHANNEL_SEND_ARRAY(&(Channel){STDIN_FILENO}, ranks, relay->size);
 }
 
 int main(int argc, char **argv) {
     // The launcher ends the other ranks, but does not know of this process beside rank 0.
-    if (argc > 1 && strcmp(argv[1], BESIDE_ARGUMENT) == 0)
+    bool is_beside = argc > 1 && strcmp(argv[1], BESIDE_ARGUMENT) == 0;
+    if (is_beside)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
     MPI_Init(&argc, &argv);
     Arena *arena = arena_new();
@@ -201,7 +202,8 @@ int main(int argc, char **argv) {
     relay->arena = arena;
     MPI_Comm_rank(MPI_COMM_WORLD, &relay->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &relay->size);
-    relay->takes_orders = relay->rank == 0;
+    // Under a launcher that this MPI does not know, every process is rank 0 of one.
+    relay->takes_orders = is_beside;
     relay->awaited_quits = relay->rank == 0 ? relay->size - 1 : 1;
     introduce_ranks(relay);
     carry_until_quit(relay);

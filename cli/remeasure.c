@@ -1,0 +1,127 @@
+// tune remeasure
+#include "api/target.h"
+#include "cli/hardware.h"
+#include "cli/output.h"
+#include "cli/search.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *describe_time(Arena *arena, const tune_record *record) {
+    return arena_printf(arena, "%s%s", format_time(arena, record->time_us),
+                        record->measured ? "" : " (estimated)");
+}
+
+static void print_change(const Cli *cli, const tune_record *before, const tune_record *after) {
+    print_problem(cli);
+    print_record(cli, after);
+    bool same = strcmp(before->schedule, after->schedule) == 0;
+    print_field("before", "%s, with %s schedule", describe_time(cli->arena, before),
+                same ? "the same" : "another");
+}
+
+// `json` is NULL without --json.
+static tune_status remeasure_problem(Cli *cli, json_t *json) {
+    const tune_record *stored;
+    TRY(tune_best(&stored, cli->context, cli->problem));
+    tune_record before = {arena_strdup(cli->arena, stored->schedule), stored->time_us,
+                          stored->measured};
+    ProgressLine line = {0};
+    tune_search_options options = search_begin(cli, &line);
+    const tune_summary *summary;
+    tune_status status = api_remeasure(&summary, cli->context, cli->problem, &options);
+    progress_clear(&line);
+    TRY(status);
+    if (!summary->device)
+        print_notice(cli, "No %s GPU was found, so the leaders were checked again, but not timed.",
+                     cli->problem->target.name);
+    if (json) {
+        search_describe(json, &cli->problem->key, summary);
+        json_set_real(json, "earlier_time_us", before.time_us);
+    } else {
+        print_change(cli, &before, summary->best);
+    }
+    return TUNE_OK;
+}
+
+typedef struct {
+    Arena *arena;
+    const char *target; // NULL for any.
+    VEC(tune_problem_options) problems;
+} Listing;
+
+static tune_status list_problem(void *context, const RecordKey *key, int64_t trials) {
+    (void)trials;
+    Listing *listing = context;
+    Arena *arena = listing->arena;
+    tune_problem_options problem = TUNE_PROBLEM_INIT;
+    problem.workload = arena_strdup(arena, key->workload);
+    problem.source = arena_strdup(arena, key->definition);
+    problem.shape = key->shape[0] ? arena_strdup(arena, key->shape) : NULL;
+    problem.target = arena_strdup(arena, key->target);
+    problem.dynamic = key->dynamic ? arena_strdup(arena, key->dynamic) : NULL;
+    if (!listing->target || strcmp(listing->target, key->target) == 0)
+        VEC_PUSH(arena, &listing->problems, problem);
+    return TUNE_OK;
+}
+
+static tune_status list_problems(Listing *out, const Cli *cli) {
+    *out = (Listing){cli->arena};
+    if (cli->args.given[OPTION_TARGET]) {
+        Target target;
+        TRY(api_find_target(&target, cli->args.given[OPTION_TARGET]));
+        out->target = target.name;
+    }
+    Database *db;
+    TRY(db_open(&db, cli->args.db, DB_READ));
+    tune_status status = db_each_key(db, list_problem, out);
+    db_close(db);
+    return status;
+}
+
+static tune_status remeasure_listed(Cli *cli, const tune_problem_options *problem, json_t *json) {
+    tune_problem_close(cli->problem);
+    tune_status status = tune_problem_open(&cli->problem, problem);
+    if (status == TUNE_OK && json)
+        json_describe_key(json, &cli->problem->key);
+    if (status == TUNE_OK)
+        status = remeasure_problem(cli, json);
+    if (status != TUNE_OK && json)
+        json_set_text(json, "error", error_message());
+    return status;
+}
+
+// A merged database has problems of other machines, which are passed over.
+static tune_status remeasure_all(Cli *cli) {
+    Listing listing;
+    TRY(list_problems(&listing, cli));
+    json_t *rows = cli->json ? json_array() : NULL;
+    json_object_set_new(cli->json, "problems", rows);
+    int done = 0;
+    for (int i = 0; i < listing.problems.count; i++) {
+        const tune_problem_options *problem = &listing.problems.items[i];
+        json_t *row = rows ? json_object() : NULL;
+        json_array_append_new(rows, row);
+        tune_status status = remeasure_listed(cli, problem, row);
+        if (status == TUNE_ERR_INTERRUPTED || status == TUNE_ERR_DATABASE || status == TUNE_ERR_IO)
+            return status;
+        if (status != TUNE_OK)
+            print_notice(cli, "Passing over %s (%s) for %s: %s", problem->workload,
+                         problem->shape ? problem->shape : "", problem->target, error_message());
+        done += status == TUNE_OK;
+    }
+    return done ? TUNE_OK
+                : error_set(TUNE_ERR_NOT_FOUND, "'%s' has nothing that this machine can time again",
+                            cli->args.db);
+}
+
+tune_status command_remeasure(Cli *cli) {
+    const char *const *given = cli->args.given;
+    if (!given[OPTION_WORKLOAD] && (given[OPTION_SHAPE] || given[OPTION_DYNAMIC]))
+        return error_set(TUNE_ERR_ARGUMENT, "--shape and --dynamic go with --workload");
+    if (!given[OPTION_WORKLOAD])
+        return remeasure_all(cli);
+    TRY(hardware_find_target(cli));
+    TRY(cli_open_problem(cli));
+    return remeasure_problem(cli, cli->json);
+}
