@@ -39,11 +39,10 @@ tune_status file_write(const char *path, Bytes bytes) {
 
 tune_status file_replace(Arena *arena, const char *path, Bytes bytes) {
     const char *partial = arena_printf(arena, "%s.%ld.partial", path, (long)getpid());
-    tune_status status = file_write(partial, bytes);
-    if (status == TUNE_OK && rename(partial, path) != 0)
-        status = error_from_errno("cannot write '%s'", path);
-    if (status != TUNE_OK)
-        remove(partial);
+    if (file_write(partial, bytes) == TUNE_OK && rename(partial, path) == 0)
+        return TUNE_OK;
+    tune_status status = error_from_errno("cannot write '%s'", path);
+    remove(partial);
     return status;
 }
 

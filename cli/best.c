@@ -1,5 +1,6 @@
 // tune best
 #include "cli/output.h"
+#include "replay/stale.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -13,12 +14,21 @@ tune_status command_best(Cli *cli) {
             access(cli->args.db, F_OK) == 0 ? "`tune list records` shows what is stored, and " : "",
             format_command(cli, "", ""));
     TRY(status);
+    const char *staleness =
+        record_quick_staleness(cli->arena,
+                               &(Record){.tune_version = record->tune_version,
+                                         .compiler_version = record->compiler_version,
+                                         .driver_version = record->driver_version},
+                               &cli->problem->target);
     if (cli->json) {
+        json_set_text(cli->json, "stale", staleness);
         json_describe_record(cli->json, &cli->problem->key, record);
         return TUNE_OK;
     }
     print_problem(cli);
     print_record(cli, record);
+    if (staleness)
+        print_field("stale", "%s; `tune remeasure` times the leaders again", staleness);
     putchar('\n');
     print_lines(NULL, record->schedule);
     return TUNE_OK;

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "replay/gather.h"
 #include "replay/write.h"
+#include "suite/suite.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -24,8 +25,10 @@ static tune_status read_targets(LibraryRequest *request, Arena *arena, const cha
 
 static tune_status read_request(LibraryRequest *out, Cli *cli) {
     const char *const *given = cli->args.given;
-    *out = (LibraryRequest){given[OPTION_NAME], given[OPTION_WORKLOAD], given[OPTION_SHAPE],
-                            given[OPTION_DYNAMIC]};
+    *out = (LibraryRequest){given[OPTION_NAME], given[OPTION_WORKLOAD], given[OPTION_SHAPE]};
+    // A search's M=1,16,128 is understood too, but the buckets are those of the log.
+    if (given[OPTION_DYNAMIC])
+        TRY(sweep_read_sizes(&(Sweep){0}, &out->dynamic, cli->arena, given[OPTION_DYNAMIC]));
     if (out->shape && !out->workload)
         return error_set(TUNE_ERR_ARGUMENT, "--shape needs --workload");
     if (given[OPTION_BORROW] && !given[OPTION_TARGET])

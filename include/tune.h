@@ -87,6 +87,8 @@ typedef struct {
     const char *timing;     ///< How it was measured, or NULL.
     int64_t registers;      ///< Per thread.
     int64_t shared_bytes;   ///< Per block.
+    /// What made it, or NULL: tune, NVRTC or the C compiler, and the driver's version of CUDA.
+    const char *tune_version, *compiler_version, *driver_version;
 } tune_record;
 
 /// The best stored record, or TUNE_ERR_NOT_FOUND. An estimate never outranks a measurement.

@@ -9,5 +9,8 @@
 /// As in "made with NVRTC 12.8 (here 13.0)", or NULL for a fresh record. A compiler or a driver
 /// that this machine lacks is not compared.
 const char *record_staleness(Arena *arena, const Record *record, const Target *target);
+/// The same, but NVRTC, which takes 10 ms to load, is trusted to be the one that tune was built
+/// with unless the record names another.
+const char *record_quick_staleness(Arena *arena, const Record *record, const Target *target);
 
 #endif

@@ -40,7 +40,10 @@ const tune_record *tuner_public_record(Arena *arena, const Record *record) {
     return ARENA_NEW(arena, tune_record, .schedule = record->schedule, .time_us = record->time_us,
                      .measured = measured, .checked_on = record->checked_on,
                      .device = measured ? record->device : NULL, .timing = record->timing,
-                     .registers = record->registers, .shared_bytes = record->shared_bytes);
+                     .registers = record->registers, .shared_bytes = record->shared_bytes,
+                     .tune_version = record->tune_version,
+                     .compiler_version = record->compiler_version,
+                     .driver_version = record->driver_version);
 }
 
 static tune_status explain_no_winner(const Session *session) {

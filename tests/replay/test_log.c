@@ -1,0 +1,179 @@
+// tune export and tune import.
+#include "db/log.h"
+#include "tests/replay/logs.h"
+
+#include <unistd.h>
+
+#define FORMATS "'" SOURCE_DIR "/tests/replay/formats'"
+#define LATER "'recorded_at': '2002-01-01T00:00:00Z'"
+
+// Imports into a new database, and exports that.
+static const char *round_trip(Arena *arena, const char *files, const char *options) {
+    unlink("trip.db");
+    program_run(arena, 0, arena_printf(arena, "import --db trip.db %s", files));
+    return program_run(arena, 0, arena_printf(arena, "export --db trip.db %s", options)).out;
+}
+
+static void test_every_member_survives_a_round_trip(void **state) {
+    static const char line[] =
+        "{\"format\": 1, \"workload\": \"x'); DROP TABLE trials; --\", \"shape\": {\"N\": 256}, "
+        "\"dynamic\": \"N\", \"target\": \"h100\", \"source\": \"measured\", \"device\": "
+        "\"Ĝ\\\"\", "
+        "\"time_us\": 0.30000000000000004, \"estimate_us\": 2.5, \"timing\": \"cold\", "
+        "\"confirmed\": true, \"checked_on\": \"gpu\", \"failure\": \"device\", "
+        "\"reason\": \"one\\ntwo %s\", \"registers\": 96, \"shared_bytes\": 4096, "
+        "\"tune_version\": \"0.1\", \"compiler_version\": \"13.0\", \"driver_version\": \"12.8\", "
+        "\"recorded_at\": \"2001-02-03T04:05:06Z\", \"flops\": 256.0, \"bytes\": 2048.0, "
+        "\"answers\": \"a=1\", \"schedule\": \"bind(B.i, blockIdx.x)\\n\", "
+        "\"definition\": \"size N\\ninput A[N]: f32\\noutput B[i < N] = A[i] + A[i]\\n\"}\n";
+    scratch_write("a.jsonl", line);
+    assert_string_equal(round_trip(*state, "a.jsonl", ""), line);
+}
+
+static void test_importing_twice_changes_nothing(void **state) {
+    LOG_WRITE(*state, "a.jsonl", log_line(*state, 32, "'confirmed': true"),
+              log_line(*state, 64, "'confirmed': true, " LATER));
+    Printed first = program_run(*state, 0, "import a.jsonl --json");
+    assert_int_equal(printed_number(*state, first, "added"), 2);
+    shell_run(*state, "cp tune.db before.db");
+    Printed second = program_run(*state, 0, "import a.jsonl before.db tune.db --json");
+    assert_int_equal(printed_number(*state, second, "added"), 0);
+    assert_int_equal(printed_number(*state, second, "known"), 2);
+    assert_same_files(*state, "tune.db", "before.db");
+}
+
+static void test_the_order_of_merging_does_not_show(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, ""), log_line(arena, 64, "'time_us': 1"),
+              log_line(arena, 8, "'failure': 'device'"), log_line(arena, 32, "'target': 'a100'"));
+    LOG_WRITE(arena, "b.jsonl", log_line(arena, 128, ""), log_line(arena, 64, LATER),
+              log_line(arena, 8, "'time_us': 1, " LATER),
+              log_line(arena, 32, "'shape': {'N': 64}"));
+    const char *merged = round_trip(arena, "a.jsonl b.jsonl", "");
+    assert_string_equal(round_trip(arena, "b.jsonl a.jsonl", ""), merged);
+    shell_run(arena, "cat a.jsonl b.jsonl | tac > both.jsonl");
+    assert_string_equal(round_trip(arena, "- < both.jsonl", ""), merged);
+    // The later time replaced the earlier, and the failure stood.
+    assert_null(strstr(merged, "\"time_us\": 1.0"));
+    assert_contains(merged, "\"failure\": \"device\"");
+    // Three records tie for the best.
+    assert_string_equal(round_trip(arena, "a.jsonl b.jsonl", "--best"),
+                        round_trip(arena, "both.jsonl", "--best"));
+}
+
+static void test_merged_logs_keep_targets_apart_and_the_latest_comparison(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "old.jsonl", log_line(arena, 32, "'confirmed': true, 'time_us': 5"));
+    LOG_WRITE(arena, "new.jsonl", log_line(arena, 64, "'confirmed': true, 'time_us': 7, " LATER),
+              log_line(arena, 128, "'target': 'a100', 'device': 'A100', 'time_us': 1"));
+    scratch_write("doubling.workload", DOUBLING);
+    program_run(arena, 0, "import new.jsonl");
+    program_run(arena, 0, "import old.jsonl");
+#define BEST "best --workload doubling.workload --shape 256 --json --target "
+    assert_int_equal(printed_number(arena, program_run(arena, 0, BEST "h100"), "time_us"), 7);
+    assert_int_equal(printed_number(arena, program_run(arena, 0, BEST "a100"), "time_us"), 1);
+    program_run(arena, 1, BEST "h200");
+}
+
+static void test_the_best_of_a_log_was_checked_and_never_failed(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 8, "'time_us': 1, 'failure': 'wrong_result'"),
+              log_line(arena, 16, "'time_us': 2, 'source': 'estimated', 'checked_on': null"),
+              log_line(arena, 32, "'time_us': 3"), log_line(arena, 64, "'time_us': 4"));
+    const char *best = round_trip(arena, "a.jsonl", "--best");
+    assert_contains(best, "split(B.i, 32)");
+    assert_string_equal(strchr(best, '\n'), "\n");
+}
+
+static void test_a_log_may_be_saved_in_any_editor(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, ""), log_line(arena, 64, ""));
+    shell_run(arena,
+              "{ printf '\\357\\273\\277'; sed 's/$/\\r\\n \\t\\r/; s/, \"/,\\t\"/' a.jsonl; } "
+              "| head -c -6 > b.jsonl");
+    assert_string_equal(round_trip(arena, "b.jsonl", ""), round_trip(arena, "a.jsonl", ""));
+}
+
+static void test_a_bad_line_is_named_and_nothing_is_imported(void **state) {
+    Arena *arena = *state;
+    char *endless = memset(arena_alloc(arena, LOG_MAX_LINE_BYTES + 2), '[', LOG_MAX_LINE_BYTES + 1);
+    const struct {
+        const char *line, *message;
+    } cases[] = {
+        {"{\"format\": 1, \"workl", "bad.jsonl:3:20: the line is damaged"},
+        {"<<<<<<< HEAD\n", "bad.jsonl:3:1: the line is damaged"},
+        {endless, "over the limit of 4194304 bytes"},
+        {endless + LOG_MAX_LINE_BYTES / 2, "maximum parsing depth"},
+        {"\xFF\xFE{", "UTF-16"},
+        {"[1]", "not a record"},
+        {log_line(arena, 8, "'format': 2"), "has format 2"},
+        {log_line(arena, 8, "'failur': 'device'"), "no member \"failur\""},
+        {log_line(arena, 8, "'schedule': null"), "has no \"schedule\""},
+        {log_line(arena, 8, "'time_us': '1'"), "\"time_us\" must be a number"},
+        {log_line(arena, 8, "'time_us': -1"), "negative"},
+        {log_line(arena, 8, "'checked_on': null"), "needs \"checked_on\""},
+        {log_line(arena, 8, "'source': 'guessed'"), "\"source\" must be"},
+        {log_line(arena, 8, "'recorded_at': 'tomorrow'"), "\"recorded_at\" must be"},
+        {log_line(arena, 8, "'workload': 'a\\nb'"), "\"workload\" must be one line"},
+        {log_line(arena, 8, "'target': '../h100'"), "unknown target"},
+        {log_line(arena, 8, "'shape': {'N': 0}"), "bad shape"},
+        {log_line(arena, 8, "'dynamic': 'M'"), "'M'"},
+        {log_line(arena, 8, "'definition': 'size N\\noutput'"), "definition:2:"},
+        {log_line(arena, 8, "'schedule': 'unroll(B.i)\\nwarp_it(B.i)'"),
+         "bad.jsonl:3:1: schedule:2:1: unknown primitive 'warp_it'"},
+    };
+    LOG_WRITE(arena, "good.jsonl", log_line(arena, 64, ""));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        LOG_WRITE(arena, "bad.jsonl", log_line(arena, 32, ""), "\n", cases[i].line);
+        Printed printed = program_run(arena, 2, "import good.jsonl bad.jsonl");
+        assert_contains(printed.err, "bad.jsonl:3:");
+        assert_contains(printed.err, cases[i].message);
+        assert_int_equal(access("tune.db", F_OK), -1);
+    }
+    program_run(arena, 0, "import good.jsonl");
+    shell_run(arena, "cp tune.db before.db && head -c 5000 tune.db > cut.db");
+    program_run(arena, 2, "import bad.jsonl");
+    assert_contains(program_run(arena, 2, "import cut.db").err, "'cut.db' is damaged or cut short");
+    assert_contains(program_run(arena, 2, "import none.jsonl").err, "cannot open 'none.jsonl'");
+    assert_same_files(arena, "tune.db", "before.db");
+}
+
+static void test_a_full_disk_fails_the_export(void **state) {
+    assert_contains(program_run(*state, 2, "export --db " FORMATS "/1.db >/dev/full").err,
+                    "cannot write");
+}
+
+// The files in formats/ are never rewritten: every release must read them.
+static void test_format_1_is_read(void **state) {
+    Arena *arena = *state;
+    shell_run(arena, "mkdir stored && cp " FORMATS "/1.db stored && chmod -R a-w stored");
+    const char *log = program_run(arena, 0, "export --db stored/1.db").out;
+    assert_string_equal(round_trip(arena, FORMATS "/1.jsonl", ""), log);
+    assert_string_equal(round_trip(arena, "stored/1.db", ""), log);
+    Printed best = program_run(
+        arena, 0,
+        "best --db stored/1.db --workload matmul_bf16 --shape 64x64x64 --target a100 --json");
+    assert_string_equal(printed_member(arena, best, "device"), "Fixture A100");
+    assert_true(printed_number(arena, best, "time_us") == 4.25);
+    program_run(arena, 0, "replay --db stored/1.db --name k --out a --dynamic M --emit cuda");
+    program_run(arena, 0,
+                "replay --log " FORMATS "/1.jsonl --name k --out b --dynamic M --emit cuda");
+    shell_run(arena, "chmod -R u+w stored && diff -r a b");
+    assert_string_equal(shell_run(arena, "ls a/k_linear_bf16_n64_k64_h100_m*.cu | wc -l"), "5\n");
+    assert_contains(scratch_read(arena, "a/k_matmul_bf16_n64_k64.cu").data, "measured, 4.25 us");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_every_member_survives_a_round_trip),
+        SCRATCH_TEST(test_importing_twice_changes_nothing),
+        SCRATCH_TEST(test_the_order_of_merging_does_not_show),
+        SCRATCH_TEST(test_merged_logs_keep_targets_apart_and_the_latest_comparison),
+        SCRATCH_TEST(test_the_best_of_a_log_was_checked_and_never_failed),
+        SCRATCH_TEST(test_a_log_may_be_saved_in_any_editor),
+        SCRATCH_TEST(test_a_bad_line_is_named_and_nothing_is_imported),
+        SCRATCH_TEST(test_a_full_disk_fails_the_export),
+        SCRATCH_TEST(test_format_1_is_read),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

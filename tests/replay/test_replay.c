@@ -1,0 +1,198 @@
+// What `tune replay` chooses, reports and writes. test_kernels.c runs what it wrote.
+#include "tests/replay/logs.h"
+
+#include <unistd.h>
+
+#define REPLAY "replay --log a.jsonl --name k --out gen "
+#define SOURCE REPLAY "--emit cuda "
+#define PROBLEM "--workload doubling.workload "
+#define WARNINGS "-Wall -Wextra -pedantic -Wconversion -Wshadow -Wcast-qual -Werror"
+
+static const char *written(Arena *arena, const char *name) {
+    return scratch_read(arena, arena_printf(arena, "gen/%s", name)).data;
+}
+
+static void test_one_problem_is_one_function_with_the_same_bytes_each_time(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, ""), log_line(arena, 64, "'target': 'a100'"));
+    Printed printed = program_run(arena, 0, REPLAY "--strict --jobs 1");
+    assert_string_equal(printed.err, "");
+    assert_contains(written(arena, "k.h"),
+                    "\nCUresult k(CUstream stream, CUdeviceptr A, CUdeviceptr B);\n");
+    assert_contains(written(arena, "k.c"), "\"\\177ELF");
+    shell_run(arena, "tac a.jsonl > b.jsonl");
+    program_run(arena, 0, "replay --log b.jsonl --name k --out else/where --jobs 3");
+    shell_run(arena, "diff -r gen else/where");
+    assert_int_equal(access("tune.db", F_OK), -1);
+}
+
+static void test_estimated_stale_and_missing_are_reported_or_refused(void **state) {
+    Arena *arena = *state;
+    scratch_write("doubling.workload", DOUBLING);
+    const struct {
+        const char *changes, *options, *notice;
+    } cases[] = {
+        {"'source': 'estimated', 'device': ''", "", "estimated: doubling (N=256) for h100: "},
+        {"'tune_version': '0.0.1'", "", "stale: doubling (N=256) for h100: made with tune 0.0.1"},
+        {"'compiler_version': '11.0'", "", "made with NVRTC 11.0 (here "},
+        {"", PROBLEM "--shape 512", "missing: doubling (N=512) for h100: "},
+        {"", "--target h200", "missing: doubling (N=256) for h200: "},
+        {"'failure': 'wrong_result'", PROBLEM "--shape 256",
+         "missing: doubling (N=256) for h100: "},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, cases[i].changes));
+        const char *command = arena_printf(arena, SOURCE "%s", cases[i].options);
+        Printed refused = program_run(arena, 1, arena_printf(arena, "%s --strict --json", command));
+        assert_contains(refused.err, cases[i].notice);
+        assert_contains(printed_member(arena, refused, "findings"), "\"kind\"");
+        assert_int_equal(access("gen", F_OK), -1);
+        assert_contains(program_run(arena, 0, command).err, cases[i].notice);
+        assert_contains(written(arena, "k.cu"), "__global__");
+        shell_run(arena, "rm -r gen");
+    }
+}
+
+static void test_best_marks_a_stale_record(void **state) {
+    Arena *arena = *state;
+    scratch_write("doubling.workload", DOUBLING);
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, "'compiler_version': '11.0'"),
+              log_line(arena, 32, "'target': 'a100'"));
+    program_run(arena, 0, "import a.jsonl");
+    assert_contains(program_run(arena, 0, "best " PROBLEM "--shape 256 --target h100").out,
+                    "made with NVRTC 11.0");
+    Printed fresh = program_run(arena, 0, "best " PROBLEM "--shape 256 --target a100 --json");
+    assert_string_equal(printed_member(arena, fresh, "stale"), "null");
+}
+
+// The driver of the build machine is compared too, if it has one.
+static void test_another_driver_makes_a_record_stale(void **state) {
+    Arena *arena = *state;
+    scratch_write("driver.c", "int cuDriverGetVersion(int *v) { *v = 13010; return 0; }");
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, "'driver_version': '12.8'"));
+    assert_contains(shell_run(arena, "cc -shared -fPIC driver.c -o libcuda.so.1 && "
+                                     "LD_LIBRARY_PATH=. '" BUILD_DIR "/tune' " SOURCE),
+                    "made with the driver for CUDA 12.8 (here 13.1)");
+}
+
+static void test_unrelated_records_do_not_change_the_pick(void **state) {
+    Arena *arena = *state;
+    scratch_write("a.jsonl", "");
+    program_run(arena, 1, SOURCE);
+    program_run(arena, 0, SOURCE "--workload transpose_bf16 --shape 64x64");
+    const char *alone = written(arena, "k.cu");
+    LOG_WRITE(arena, "a.jsonl",
+              log_line(arena, 32, "'target': 'a100', 'workload': 'transpose_bf16'"));
+    program_run(arena, 0, SOURCE "--workload transpose_bf16 --shape 64x64");
+    assert_string_equal(written(arena, "k.cu"), alone);
+}
+
+static void test_borrowing_is_explicit_and_checked(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 8, ""));
+    assert_contains(program_run(arena, 0, SOURCE "--target a100").err, "--borrow h100");
+    assert_null(strstr(written(arena, "k.cu"), "__launch_bounds__(8,"));
+    assert_contains(program_run(arena, 0, SOURCE "--target a100 --borrow h100 --strict").err,
+                    "checked again");
+    assert_contains(written(arena, "k.cu"), "__launch_bounds__(8,");
+    Printed refused = program_run(arena, 1,
+                                  "replay --log '" KERNELS_LOG "' --name k --out gen --workload "
+                                  "matmul --shape 256x32x64 --target t4 --borrow h100");
+    assert_contains(refused.err, "cannot borrow from h100");
+}
+
+static void test_a_record_that_does_not_lower_is_an_error_unless_it_is_stale(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 2048, "'shape': {'N': 4096}"));
+    assert_contains(program_run(arena, 1, SOURCE).err, "doubling (N=4096) for h100: rejected by");
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 2048, "'shape': {'N': 4096}, 'tune_version': '0'"));
+    assert_contains(program_run(arena, 0, SOURCE).err, "left out: rejected by");
+}
+
+static void test_only_dynamic_adds_arguments(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, "'shape': {'N': 64}"), log_line(arena, 64, ""),
+              log_line(arena, 128, "'dynamic': 'N'"),
+              log_line(arena, 32, "'shape': {'N': 8}, 'schedule': 'bind(B.i, threadIdx.x)'"));
+    program_run(arena, 0, SOURCE "--strict");
+    assert_contains(written(arena, "k_doubling_n256.cu"), "__launch_bounds__(64,");
+    assert_contains(written(arena, "k_doubling_n64.cu"), "__launch_bounds__(32,");
+
+    Printed printed = program_run(arena, 0, SOURCE "--dynamic N=64,256");
+    assert_contains(printed.err,
+                    "note: doubling (N=64) for h100: tuned and checked without --dynamic");
+    assert_contains(printed.err, "missing: doubling (N=8) for h100: the record was tuned without");
+    assert_contains(written(arena, "k_h100_n256.cu"), "__launch_bounds__(128,");
+    assert_int_equal(access("gen/k_h100_n8.cu", F_OK), -1);
+    assert_contains(program_run(arena, 2, SOURCE "--dynamic M").err, "has a size 'M'");
+}
+
+static void test_the_texts_of_a_log_stay_out_of_the_code(void **state) {
+    Arena *arena = *state;
+    LOG_WRITE(arena, "a.jsonl",
+              log_line(arena, 32,
+                       "'workload': '../*/ $(a) é\\\\', 'device': 'EVIL', 'timing': 'EVIL', "
+                       "'tune_version': 'EVIL', 'answers': 'EVIL', 'reason': 'EVIL'"),
+              log_line(arena, 32,
+                       "'workload': 'a', 'schedule': 'bind(B.i, blockIdx.x) # EVIL', "
+                       "'definition': 'size N # EVIL\\ninput A[N]: f32\\noutput B[i < N] = A[i]'"));
+    program_run(arena, 0, REPLAY);
+    program_run(arena, 0, SOURCE);
+    shell_run(arena, "! grep -r -e EVIL -e '$(a)' gen");
+    assert_string_equal(shell_run(arena, "ls gen | grep -c '^k_a_n256_[0-9a-f]*[.]cu$'"), "2\n");
+    shell_run(arena,
+              "cc -std=c11 " WARNINGS " -isystem '" CUDA_ROOT "/include' -fsyntax-only gen/k.c");
+}
+
+static void test_the_name_must_be_able_to_name_a_function(void **state) {
+    LOG_WRITE(*state, "a.jsonl", log_line(*state, 32, ""));
+    static const char *const names[] = {"../k", "my-kernels", "2k", "class", "cuda"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_contains(
+            program_run(*state, 2, arena_printf(*state, REPLAY "--name %s", names[i])).err,
+            "cannot name a");
+}
+
+// A project that has only C++, in a folder whose name has a space.
+static void test_cmake_builds_it_as_cpp_and_again_when_the_log_changes(void **state) {
+    Arena *arena = *state;
+    shell_run(arena, "mkdir 'a b' && grep -e wgmma -e rtx4090 '" KERNELS_LOG "' > 'a b/a.jsonl'");
+    scratch_write("a b/CMakeLists.txt",
+                  "cmake_minimum_required(VERSION 3.22)\n"
+                  "project(user CXX)\n"
+                  "add_executable(tune::program IMPORTED)\n"
+                  "set_property(TARGET tune::program PROPERTY IMPORTED_LOCATION \"" BUILD_DIR
+                  "/tune\")\n"
+                  "include(\"" SOURCE_DIR "/cmake/TuneKernels.cmake\")\n"
+                  "add_compile_options(-std=c++17 " WARNINGS ")\n"
+                  "tune_add_kernels(kernels LOG a.jsonl NAME k DYNAMIC M)\n");
+    shell_run(arena, "'" CMAKE_PROGRAM "' -S 'a b' -B gen -D TUNE_CUDA_DRIVER=cuda "
+                     "-D 'TUNE_CUDA_ROOT=" CUDA_ROOT "'");
+    const char *build = "'" CMAKE_PROGRAM "' --build gen";
+    assert_contains(shell_run(arena, build), "Replaying");
+    assert_contains(shell_run(arena, "nm gen/libkernels.a"), " T k_matmul_n32_k64\n");
+    assert_null(strstr(shell_run(arena, build), "Replaying"));
+    LOG_WRITE(arena, "a b/a.jsonl",
+              log_line(arena, 32,
+                       "'shape': {'M': 8}, 'definition': "
+                       "'size M\\noutput B[i < M] = i32(i)'"));
+    shell_run(arena, build);
+    assert_contains(shell_run(arena, "nm gen/libkernels.a"), " T k\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_one_problem_is_one_function_with_the_same_bytes_each_time),
+        SCRATCH_TEST(test_estimated_stale_and_missing_are_reported_or_refused),
+        SCRATCH_TEST(test_best_marks_a_stale_record),
+        SCRATCH_TEST(test_another_driver_makes_a_record_stale),
+        SCRATCH_TEST(test_unrelated_records_do_not_change_the_pick),
+        SCRATCH_TEST(test_borrowing_is_explicit_and_checked),
+        SCRATCH_TEST(test_a_record_that_does_not_lower_is_an_error_unless_it_is_stale),
+        SCRATCH_TEST(test_only_dynamic_adds_arguments),
+        SCRATCH_TEST(test_the_texts_of_a_log_stay_out_of_the_code),
+        SCRATCH_TEST(test_the_name_must_be_able_to_name_a_function),
+        SCRATCH_TEST(test_cmake_builds_it_as_cpp_and_again_when_the_log_changes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
