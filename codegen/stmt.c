@@ -61,13 +61,29 @@ static bool is_tensor_core_work(const Stmt *stmt, void *context) {
     return ir_is_op(stmt, OP_MMA) || ir_is_op(stmt, OP_WGMMA) || ir_is_op(stmt, OP_BULK_LOAD);
 }
 
+static double statements_run(const Stmt *stmt) {
+    double count = stmt->child_count == 0;
+    for (int i = 0; i < stmt->child_count; i++)
+        count += statements_run(stmt->children[i]);
+    return stmt->kind == STMT_FOR ? count * (double)ir_trip_count(stmt) : count;
+}
+
+// Left to itself NVRTC unrolls a main loop too, for no gain and a longer compile. It also unrolls
+// a nest of short loops from the inside out, far beyond the limit on a kernel's size.
+static bool must_stay_a_loop(const Printer *printer, const Stmt *loop) {
+    enum { LARGE_BODY = 256 };
+    double statements = statements_run(ir_body(loop));
+    for (int i = 0; i < printer->unrolled.count; i++)
+        statements *= (double)(printer->unrolled.items[i]->hi + 1);
+    return statements > LARGE_BODY || ir_find(loop, is_tensor_core_work, NULL);
+}
+
 static void print_loop(Printer *printer, const Stmt *loop) {
     const char *var = print_var_name(printer, loop->var);
-    // Left to itself the compiler unrolls a main loop too, for no gain and a longer compile.
     if (print_is_for_cpu(printer))
         print_line(printer, "#pragma GCC unroll %" PRId64,
                    loop->loop.unroll ? ir_trip_count(loop) : 1);
-    else if (loop->loop.unroll || ir_find(loop, is_tensor_core_work, NULL))
+    else if (loop->loop.unroll || must_stay_a_loop(printer, loop))
         print_line(printer, loop->loop.unroll ? "#pragma unroll" : "#pragma unroll 1");
     print_line(printer, "for (%s %s = 0; %s < %s; %s++) {", index_type(printer, loop->var), var,
                var, print_expr(printer, loop->args[0]), var);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "codegen/cuda.h"
 #include "ir/print.h"
 #include "tests/harness/expect.h"
 
@@ -92,6 +93,34 @@ static void test_offsets_have_64_bits_only_where_they_need_them(void **state) {
     assert_null(strstr(expect_lowered(*state, experiment)->source, "long long"));
 }
 
+static bool is_kept_a_loop(Arena *arena, const char *source, const char *counter) {
+    static const char pragma[] = "#pragma unroll 1\n";
+    const char *loop = arena_printf(arena, "for (int %s = ", counter);
+    assert_contains(source, loop);
+    const char *line = strstr(source, loop);
+    while (line[-1] == ' ')
+        line--;
+    return strncmp(line - strlen(pragma), pragma, strlen(pragma)) == 0;
+}
+
+// NVRTC would unroll all of either nest, which is four times the limit on statements.
+static void test_a_nest_of_short_loops_is_not_left_to_the_compiler(void **state) {
+    static const struct {
+        const char *schedule, *kept, *free;
+    } rows[] = {{"a, b, c, d, e = split(Y.k, 8, 8, 8, 8)", "b", "c"},
+                {"a, b, c = split(Y.k, 2048, 16)\nunroll(b)", "c", NULL}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        Experiment experiment = {
+            "input X[4]: f32\noutput Y[i < 4] = sum(k < 32768, X[i] * f32(k % 7))",
+            .schedule = rows[i].schedule};
+        Outcome built;
+        assert_ok(harness_lower(&built, *state, &experiment, NULL));
+        const char *source = codegen_cuda(*state, &built.program, &built.target);
+        assert_true(is_kept_a_loop(*state, source, rows[i].kept));
+        assert_false(rows[i].free && is_kept_a_loop(*state, source, rows[i].free));
+    }
+}
+
 static void test_the_text_of_a_small_kernel(void **state) {
     Experiment experiment = {SOURCE_DIR "/examples/rms-norm.workload", "8x1000", "a100",
                              example_schedule(*state, "rms-norm")};
@@ -114,6 +143,7 @@ int main(void) {
         ARENA_TEST(test_long_names_keep_their_kernels_apart),
         ARENA_TEST(test_indices_mean_what_they_do_in_the_workload),
         ARENA_TEST(test_offsets_have_64_bits_only_where_they_need_them),
+        ARENA_TEST(test_a_nest_of_short_loops_is_not_left_to_the_compiler),
         ARENA_TEST(test_the_text_of_a_small_kernel),
         ARENA_TEST(test_the_text_of_a_specialized_kernel),
     };
