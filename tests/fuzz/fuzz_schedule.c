@@ -1,8 +1,9 @@
-// A schedule is parsed, built, lowered and printed. Its first line names a built-in problem:
-//   # matmul_bf16 256x256x128 h100
+// A schedule is parsed, built, lowered and printed. Its first line names a built-in problem, and
+// perhaps its dynamic sizes:
+//   # matmul_bf16 256x256x128 h100 dynamic:M
 #include "tests/fuzz/fuzz.h"
 
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 #include "postproc/postproc.h"
 #include "schedule/schedule.h"
 #include "search/model.h"
@@ -12,8 +13,8 @@
 #include <string.h>
 
 static bool read_problem(const Problem **problem, Target *target, Arena *arena, const char *text) {
-    char name[64], shape[64], gpu[64];
-    if (sscanf(text, "# %63s %63s %63s", name, shape, gpu) != 3)
+    char name[64], shape[64], gpu[64], dynamic[64] = "";
+    if (sscanf(text, "# %63s %63s %63s dynamic:%63s", name, shape, gpu, dynamic) < 3)
         return false;
     Builtin builtin;
     for (size_t i = 0; workload_builtin_at(&builtin, arena, i); i++) {
@@ -22,7 +23,8 @@ static bool read_problem(const Problem **problem, Target *target, Arena *arena, 
         const Workload *workload;
         PROMISE(workload_load(&workload, arena, name) == TUNE_OK);
         return fuzz_accepted(target_find(target, gpu)) &&
-               fuzz_accepted(workload_bind(problem, arena, workload, shape));
+               fuzz_accepted(workload_bind_dynamic(problem, arena, workload, shape,
+                                                   *dynamic ? dynamic : NULL));
     }
     return false;
 }
@@ -51,5 +53,5 @@ void fuzz_one(Arena *arena, Bytes input) {
         !fuzz_accepted(postproc_run(&pipeline, &program, &rejected_by)))
         return;
     PROMISE(model_estimate(&program, &target).time_us > 0);
-    PROMISE(strstr(codegen_cuda(arena, &program, &target), "__global__"));
+    PROMISE(strstr(backend_source(arena, &program, &target), program.kernels.items[0].launch.name));
 }

@@ -3,7 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "base/rng.h"
-#include "codegen/cuda.h"
+#include "codegen/backend.h"
 #include "postproc/postproc.h"
 #include "search/model.h"
 #include "search/rules.h"
@@ -22,7 +22,7 @@ static void expect_record_to_bind(Arena *arena, const Problem *problem) {
 }
 
 static void schedule_and_print(Arena *arena, const Problem *problem, uint64_t seed) {
-    static const char *const targets[] = {"t4", "a100", "h100"};
+    static const char *const targets[] = {"t4", "a100", "h100", "cpu"};
     Target target;
     Pipeline pipeline;
     PROMISE(target_find(&target, targets[seed % COUNT_OF(targets)]) == TUNE_OK);
@@ -35,7 +35,7 @@ static void schedule_and_print(Arena *arena, const Problem *problem, uint64_t se
         !fuzz_accepted(postproc_run(&pipeline, &program, &rejected_by)))
         return;
     PROMISE(model_estimate(&program, &target).time_us > 0);
-    PROMISE(strstr(codegen_cuda(arena, &program, &target), "__global__"));
+    PROMISE(strstr(backend_source(arena, &program, &target), program.kernels.items[0].launch.name));
 }
 
 void fuzz_one(Arena *arena, Bytes input) {
