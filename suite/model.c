@@ -181,6 +181,10 @@ static tune_status read_model(Suite *suite, const json_t *root, int64_t shards) 
 }
 
 tune_status suite_read_model(Suite *suite, const char *origin, Bytes bytes, int64_t shards) {
+    if (bytes.size > SUITE_MAX_MODEL_BYTES)
+        return error_set(TUNE_ERR_PARSE,
+                         "'%s' is over the limit of %d bytes; --model takes a config.json", origin,
+                         SUITE_MAX_MODEL_BYTES);
     size_t mark = bytes.size >= 3 && memcmp(bytes.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t error;
     json_t *root = json_loadb(bytes.data + mark, bytes.size - mark, 0, &error);

@@ -10,6 +10,7 @@ enum {
     SUITE_MAX_ROWS = 65536, // Times the values of a sweep.
     SUITE_MAX_SWEEP = 256,
     SUITE_MAX_FILE_BYTES = 16 << 20,
+    SUITE_MAX_MODEL_BYTES = 4 << 20, // Parsed, JSON can take 80 times its size.
 };
 /// Of a size or a count.
 #define SUITE_MAX_NUMBER (INT64_C(1) << 40)

@@ -97,6 +97,8 @@ static void test_schedules(void **state) {
         {1,
          "more than 262144 operations",
          {FUSED, "a, b = split(t, #3)\nt = fuse(a, b)\nraster(t, 7)\n", 40}},
+        {1, "32", {"pipeline(acc.k, 33)"}},
+        {1, "1024", {"S = cache_read(acc, A, shared)\npad(S, 1025)"}},
         {1, "limit of 8192", {"bind(acc.i, blockIdx.x)\nunroll(acc.j)\nunroll(acc.k)"}},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -192,12 +194,36 @@ static void test_ptx(void **state) {
     }
 }
 
+static void test_lists_of_problems_and_logs(void **state) {
+    static const struct {
+        const char *command, *cause;
+        Repeated file;
+    } rows[] = {
+        {"--shapes", "1024", {"M,N,K", ",x", 1024, "\n1,1,1"}},
+        {"--shapes", "2097152", {"M,N,K\n", "1,1,1\n", 700000}},
+        {"--shapes", "65536 shapes", {"M,N,K\n", "1,1,1\n", 65537}},
+        {"--shapes", "4096 distinct", {"M,N,K\n", "#,1,1\n", 4097}},
+        {"--tokens 1 --model", "limit of 4194304 bytes", {"[", "{},", 1400000, "0]"}},
+        {"--tokens 1 --model", "maximum parsing depth", {"", "[", 2049}},
+        {"import", "4194304", {"[", "{},", 1400000, "0]"}},
+        {"import", "maximum parsing depth", {"", "[", 2049}},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        scratch_write("f", expand(*state, rows[i].file));
+        expect_refusal(*state, 2, arena_printf(*state, "%s f", rows[i].command), rows[i].cause);
+    }
+}
+
 static void test_endless_files_and_folders(void **state) {
     static const char *const commands[] = {
         "check --workload",
         "check --workload matmul_bf16 --schedule",
         "run --workload matmul_bf16 --outputs result --inputs",
         "emulate",
+        "--shapes",
+        "--tokens 1 --model",
+        "import",
+        "replay --name gemm --out code --log",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         expect_refusal(*state, 2, arena_printf(*state, "%s /dev/zero", commands[i]), "/dev/zero");
@@ -220,6 +246,7 @@ int main(void) {
         SCRATCH_TEST(test_a_large_stage_inlined_in_a_large_one),
         SCRATCH_TEST(test_tensor_files),
         SCRATCH_TEST(test_ptx),
+        SCRATCH_TEST(test_lists_of_problems_and_logs),
         SCRATCH_TEST(test_endless_files_and_folders),
     };
     return cmocka_run_group_tests(tests, cap_resources, NULL);
