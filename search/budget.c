@@ -11,7 +11,7 @@ enum {
     EVEN_DIVISOR = 3,
     SHORTEST_MEASURED_SLICE = 16,
     SHORTEST_ESTIMATED_SLICE = 64,
-    PATIENCE = 4, // Openings that a problem may take to find its first working candidate.
+    HOPEFUL_TRIALS = 256, // What a problem may take to find its first working candidate.
 };
 // No kernel reaches the roofline, so only part of the way to it is there to be gained.
 static const double HEADROOM_SHARE = 0.25, LEAST_HEADROOM = 0.02;
@@ -34,11 +34,9 @@ static double expected_gain_us(const Standing *standing) {
     return (fmin(recent, headroom) + HEADROOM_SHARE * headroom) / (double)standing->trials;
 }
 
-static double priority(const Budget *budget, const Standing *standing, int64_t opening,
-                       double usual_seconds) {
+static double priority(const Budget *budget, const Standing *standing, double usual_seconds) {
     if (!isfinite(standing->best_us))
-        return standing->trials < PATIENCE * max_i64(opening, shortest_slice(budget)) ? INFINITY
-                                                                                      : 0;
+        return standing->trials < HOPEFUL_TRIALS ? INFINITY : 0;
     double seconds = standing->seconds_per_trial > 0 ? standing->seconds_per_trial : usual_seconds;
     return standing->count * expected_gain_us(standing) / (budget->timed ? seconds : 1);
 }
@@ -66,12 +64,11 @@ static int next_to_open(const Standing *standings, int count, int64_t opening) {
     return chosen;
 }
 
-static int most_promising(const Budget *budget, const Standing *standings, int count,
-                          int64_t opening) {
+static int most_promising(const Budget *budget, const Standing *standings, int count) {
     int chosen = -1;
     double highest = -1, usual_seconds = usual_seconds_per_trial(standings, count);
     for (int i = 0; i < count; i++) {
-        double value = priority(budget, &standings[i], opening, usual_seconds);
+        double value = priority(budget, &standings[i], usual_seconds);
         if (!standings[i].closed && value > highest) {
             chosen = i;
             highest = value;
@@ -87,7 +84,7 @@ bool budget_next(Slice *out, const Budget *budget, const Standing *standings, in
         return true;
     for (int i = 0; i < count; i++)
         left -= standings[i].trials;
-    out->problem = most_promising(budget, standings, count, opening);
+    out->problem = most_promising(budget, standings, count);
     if (left <= 0 || out->problem < 0)
         return false;
     // Slices grow with the trials, since each one begins by reading those.

@@ -113,6 +113,7 @@ static tune_status search(Run *run, Slice slice, double seconds, bool postpones_
     tuning.problem = problem->problem;
     tuning.key = problem->key;
     tuning.postpones_final = postpones_final;
+    tuning.checks_one_leader = true; // Checks take most of the time that there is without a GPU.
     tuning.options.trials = slice.trials;
     tuning.options.seconds = seconds;
     tuning.options.progress = tuning.options.progress ? show_whole : NULL;

@@ -32,7 +32,8 @@ static tune_status run_session(Session *session) {
     TRY(estimate_trials(session));
     if (session->tuning.postpones_final)
         return TUNE_OK;
-    return estimate_verify_leaders(&(Record){0}, session, CHECKED_LEADERS);
+    return estimate_verify_leaders(&(Record){0}, session,
+                                   session->tuning.checks_one_leader ? 1 : CHECKED_LEADERS);
 }
 
 const tune_record *tuner_public_record(Arena *arena, const Record *record) {

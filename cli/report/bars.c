@@ -36,11 +36,11 @@ void card_decisions(Text *html, const Study *study) {
     if (study->samples.count >= LEAST_SAMPLES)
         decisions = weigh_decisions(arena, &study->samples);
     if (decisions.count == 0) {
-        html_empty_card(html, "list", title, "The trials are too few, or too alike, to tell.");
+        html_empty_card(html, "half", title, "The trials are too few, or too alike, to tell.");
         return;
     }
     double best_us = time_quantile(arena, &study->samples, 0);
-    html_open_card(html, "list", title);
+    html_open_card(html, "half", title);
     text_append(html, "<ul>\n");
     for (int i = 0; i < decisions.count && i < SHOWN_DECISIONS; i++) {
         const Decision *decision = &decisions.items[i];
@@ -67,13 +67,13 @@ void card_losses(Text *html, const Study *study) {
     static const char title[] = "Reasons for rejections and failures";
     Arena *arena = html->arena;
     if (study->losses.count == 0) {
-        html_empty_card(html, "list", title, "None is stored.");
+        html_empty_card(html, "half", title, "None is stored.");
         return;
     }
     int64_t most = 1;
     for (int i = 0; i < study->losses.count; i++)
         most = max_i64(most, study->losses.items[i].count);
-    html_open_card(html, "list", title);
+    html_open_card(html, "half", title);
     text_append(html, "<ul>\n");
     for (int i = 0; i < study->losses.count; i++) {
         const tune_reason *loss = &study->losses.items[i];

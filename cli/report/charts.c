@@ -46,7 +46,7 @@ void card_progress(Text *html, const Study *study) {
     static const char title[] = "Best time against trials";
     const Samples *samples = &study->samples;
     if (samples->count == 0) {
-        html_empty_card(html, "chart", title, "No trial has a time.");
+        html_empty_card(html, "third", title, "No trial has a time.");
         return;
     }
     Arena *arena = html->arena;
@@ -56,7 +56,7 @@ void card_progress(Text *html, const Study *study) {
         {"trial", 0, study->trials * 1.02, .linear = true},
         axis_around(study->measured ? "measured time, &micro;s" : "estimated time, &micro;s",
                     best_us, time_quantile(arena, samples, SHOWN_SHARE))};
-    html_open_card(html, "chart", title);
+    html_open_card(html, "third", title);
     plot_open(&plot, title);
     const char *class = arena_printf(arena, "faint %s", html_class(study->measured));
     int stride = stride_for(samples->count, MOST_DOTS);
@@ -121,7 +121,7 @@ static Plot roofline_axes(Text *html, Point ridge, Point own, const Subjects *ne
 void card_roofline(Text *html, const Subject *subject, const Subjects *all) {
     static const char title[] = "Roofline";
     if (!is_on_roofline(subject)) {
-        html_empty_card(html, "chart", title,
+        html_empty_card(html, "third", title,
                         !subject->best.schedule ? "No record has been checked."
                         : !subject->has_target  ? "This version does not know the target's peaks."
                                                 : "The workload does no arithmetic.");
@@ -133,7 +133,7 @@ void card_roofline(Text *html, const Subject *subject, const Subjects *all) {
     Point ridge = {peak / bandwidth, peak / 1e12}, own = roofline_point(subject);
     Subjects neighbours = neighbours_of(arena, subject, all);
     Plot plot = roofline_axes(html, ridge, own, &neighbours);
-    html_open_card(html, "chart", title);
+    html_open_card(html, "third", title);
     plot_open(&plot, title);
     Point roof[] = {{plot.x.low, plot.x.low * bandwidth / 1e12}, ridge, {plot.x.high, ridge.y}};
     plot_line(&plot, roof, COUNT_OF(roof), "guide");
@@ -162,7 +162,7 @@ void card_predictions(Text *html, const Study *study) {
     Arena *arena = html->arena;
     Samples samples = predicted_samples(arena, study);
     if (samples.count == 0) {
-        html_empty_card(html, "chart", title,
+        html_empty_card(html, "third", title,
                         study->measured ? "No measured trial has a prediction."
                                         : "Nothing has been measured yet. On the target's GPU, the "
                                           "same search measures its trials.");
@@ -175,7 +175,7 @@ void card_predictions(Text *html, const Study *study) {
     }
     Plot plot = {html, axis_around("predicted time, &micro;s", low, high),
                  axis_around("measured time, &micro;s", low, high)};
-    html_open_card(html, "chart", title);
+    html_open_card(html, "third", title);
     plot_open(&plot, title);
     plot_line(&plot, (Point[]){{plot.x.low, plot.y.low}, {plot.x.high, plot.y.high}}, 2, "guide");
     for (int i = 0; i < samples.count; i += stride_for(samples.count, MOST_DOTS))

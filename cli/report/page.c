@@ -122,19 +122,19 @@ static void append_tiles(Text *html, const Study *study) {
     text_append(html, "</dl>\n");
 }
 
-static void append_listing(Text *html, const char *title, const char *code) {
-    html_open_card(html, "list", title);
+static void append_listing(Text *html, const char *class, const char *title, const char *code) {
+    html_open_card(html, class, title);
     text_printf(html, "<pre>%s</pre></figure>\n", html_escape(html->arena, code));
 }
 
 static void append_winner(Text *html, const Study *study) {
     static const char source_title[] = "The winner's source";
     const Subject *subject = study->subject;
-    append_listing(html, "The winner's schedule", subject->best.schedule);
+    append_listing(html, "third", "The winner's schedule", subject->best.schedule);
     if (study->source)
-        append_listing(html, source_title, study->source);
+        append_listing(html, "most", source_title, study->source);
     else
-        html_empty_card(html, "list", source_title, html_escape(html->arena, study->why_no_source));
+        html_empty_card(html, "most", source_title, html_escape(html->arena, study->why_no_source));
 }
 
 // The anchor is inside, so that following a link opens the section.
@@ -156,9 +156,8 @@ static void append_section(Text *html, const Study *study, const Subjects *all, 
     card_losses(html, study);
     if (subject->best.schedule)
         append_winner(html, study);
-    html_open_card(html, "wide", "Workload");
-    text_printf(html, "<pre>%s</pre></figure>\n</section></details>\n",
-                html_escape(arena, subject->key.definition));
+    append_listing(html, "wide", "Workload", subject->key.definition);
+    text_append(html, "</section></details>\n");
 }
 
 // One problem's trials are in memory at a time.

@@ -1,2 +1,2 @@
-tune_add_tests(USES PkgConfig::jansson)
+tune_add_tests(USES tune_db PkgConfig::jansson)
 add_dependencies(cli_fixtures tune)
