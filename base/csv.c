@@ -186,6 +186,8 @@ static int ascii_lower(char c) {
 int csv_find(const CsvRow *row, const char *name, int from) {
     for (int i = from; i < row->count; i++) {
         const char *a = row->cells[i].text, *b = name;
+        if (i == 0 && *a == '#' && *b != '#') // As NumPy writes a header.
+            a += strspn(a, "# ");
         while (*a && ascii_lower(*a) == ascii_lower(*b))
             a++, b++;
         if (!*a && !*b)

@@ -128,7 +128,10 @@ static tune_status search(Run *run, Slice slice, double seconds, bool postpones_
         problem->summary.earlier_trials = before.earlier_trials;
         problem->summary.seconds += before.seconds;
         problem->summary.stop = run->standings[slice.problem].closed ? before.stop : summary->stop;
-        run->campaign->total.other_gpu = summary->other_gpu;
+        tune_summary *total = &run->campaign->total;
+        total->other_gpu = summary->other_gpu;
+        total->cost_model = summary->cost_model;
+        total->why_not_learned = summary->why_not_learned;
     }
     return status;
 }

@@ -56,7 +56,14 @@ static tune_status read_number(int64_t *out, const Listing *listing, CsvCell cel
     return blame_cell(listing->origin, cell);
 }
 
-// Files that were joined repeat their header, and a last row may hold only a note or a total.
+// A spreadsheet's sums would pass for a shape.
+static bool is_total(const Listing *listing, const CsvRow *row) {
+    const Csv *table = &listing->table;
+    return row == &table->rows.items[table->rows.count - 1] &&
+           (csv_find(row, "total", 0) == 0 || csv_find(row, "sum", 0) == 0);
+}
+
+// Files that were joined repeat their header, and a row may hold only a note.
 static bool has_no_shape(const Listing *listing, const CsvRow *row) {
     for (int i = 0; i < listing->sizes.count; i++) {
         int column = listing->columns[i];
@@ -135,7 +142,9 @@ static tune_status read_listing(Listing *listing, Bytes bytes) {
     Size *sizes = ARENA_ARRAY(arena, Size, count);
     for (int i = 0; i < listing->table.rows.count; i++) {
         const CsvRow *row = &listing->table.rows.items[i];
-        if (!has_no_shape(listing, row))
+        if (is_total(listing, row))
+            VEC_PUSH(arena, &suite->notes, "The last row is taken for a total, and left out.");
+        else if (!has_no_shape(listing, row))
             TRY(read_row(listing, sizes, row));
     }
     if (listing->unused_rows)

@@ -34,11 +34,18 @@ typedef struct {
 static const char MARK[] = "TunableOp_";
 static const char SCALED_OPERATOR[] = "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e4m3fn_BFloat16_TN";
 
+// A spreadsheet may have put empty columns in front.
+static CsvRow without_margin(CsvRow row) {
+    while (!*row.cells[0].text)
+        row = (CsvRow){row.cells + 1, row.count - 1};
+    return row;
+}
+
 bool is_tunable_op_file(const Csv *table) {
     if (table->header.count > 1)
         return false;
     for (int i = 0; i < table->rows.count; i++) {
-        const char *first = table->rows.items[i].cells[0].text;
+        const char *first = without_margin(table->rows.items[i]).cells[0].text;
         if (strstr(first, MARK) || strcmp(first, "Validator") == 0)
             return true;
     }
@@ -183,13 +190,12 @@ tune_status suite_read_tunable_ops(Suite *suite, const char *origin, const Csv *
         TRY(workload_open_sizes(&calls.own_sizes, suite->arena, suite->workload, NULL));
     bool begun = false; // Until then, other rows are a title.
     for (int i = 0; i < table->rows.count; i++) {
-        const CsvRow *row = &table->rows.items[i];
-        const char *name = row->cells[0].text;
-        if (strcmp(name, "Validator") == 0 || (!begun && !strstr(name, MARK)))
-            continue;
-        begun = true;
-        if (read_call(&calls, name, csv_cell(row, 1).text) != TUNE_OK)
-            return blame_cell(origin, csv_cell(row, 1));
+        CsvRow row = without_margin(table->rows.items[i]);
+        const char *name = row.cells[0].text;
+        bool validates = strcmp(name, "Validator") == 0;
+        begun |= validates || strstr(name, MARK);
+        if (begun && !validates && read_call(&calls, name, csv_cell(&row, 1).text) != TUNE_OK)
+            return blame_cell(origin, csv_cell(&row, 1));
     }
     for (int i = 0; i < calls.skipped.count; i++)
         VEC_PUSH(suite->arena, &suite->notes,

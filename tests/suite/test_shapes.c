@@ -13,6 +13,8 @@ static void test_a_list_reads_the_same_however_it_was_saved(void **state) {
         "M,N,K,count\n1,4096,512,3\n16,64,32,1\n",
         "\xEF\xBB\xBFlayer, k, n, m, Count\r\no, 512, 4096, 1, 2\r\nup, 32, 64, 16,\r\n"
         "o again, 512, 4096, 1, 1\r\nunused, 8, 8, 8, 0\r\n",
+        "# M,N,K,count\n1.0,4096.0,512.0,3.0\n16.0,64.0,32.0,1.0\n",
+        "layer,M,N,K,count\no,1,4096,512,3\nup,16,64,32,1\nTotal,17,4160,544,4\n",
         "My shapes\n\nM;N;K;count;ms\n1;4 096;512,0;3;0,5\n16;64;32;1\n;;;4\n",
         "M,N,K\n1.0,\"4,096\",512\n1,4096.00,512\nM,N,K\n16,64,32\n1,4096,512",
     };
@@ -88,7 +90,7 @@ static void test_tunable_op_sizes_are_column_major(void **state) {
                                                "linear_fp8 M=8,N=32,K=16 x1\n");
     assert_int_equal(suite.notes.count, 1);
     assert_contains(suite.notes.items[0], "complex<float>");
-    assert_string_equal(read_as(*state, "linear_q4bf16_1", "GemmTunableOp_Half_TN,tn_8_2_64\n"),
+    assert_string_equal(read_as(*state, "linear_q4bf16_1", ";GemmTunableOp_Half_TN;tn_8_2_64\n"),
                         "linear_q4bf16_1 M=2,N=8,K=64 x1\n");
 }
 
