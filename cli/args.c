@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "target/target.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,7 +16,9 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_WORKLOAD] = {"workload", "NAME|FILE",
                          "a built-in workload (tune list workloads), or a file"},
     [OPTION_SHAPE] = {"shape", "SHAPE", "M=512,N=4096 or 512x4096x4096; default: the workload's"},
-    [OPTION_TARGET] = {"target", "TARGET", "a100, sm_90a, ...; default: this GPU, or else h100"},
+    [OPTION_TARGET] = {"target", "TARGET",
+                       "a100, sm_90a, cpu, ...; default: this GPU, or else h100"},
+    [OPTION_THREADS] = {"threads", "N", "that run a kernel on the cpu; default: one per processor"},
     [OPTION_DYNAMIC] = {"dynamic", "SIZES", "sizes taken at launch: M, or in a search M=1,16,128"},
     [OPTION_SHAPES] = {"shapes", "FILE", "tune every shape of a CSV or PyTorch TunableOp file"},
     [OPTION_MODEL] = {"model", "FILE", "tune the products of a model's config.json"},
@@ -29,7 +32,8 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_DEVICES] = {"devices", "GPUS", "0,1,2,3 or all: a worker on each; default: one GPU",
                         "all"},
     [OPTION_SCHEDULE] = {"schedule", "FILE", "default: the best record, or else the model's pick"},
-    [OPTION_AS] = {"as", "FORM", "schedule (the default), ir, cuda or ptx", "schedule ir cuda ptx"},
+    [OPTION_AS] = {"as", "FORM", "schedule (the default), ir, cuda, ptx or c",
+                   "schedule ir cuda ptx c"},
     [OPTION_AFTER] = {"after", "PASS", "the IR after this postprocessor, or after 'schedule'"},
     [OPTION_INPUTS] = {"inputs", "FILE", "safetensors, named as in the workload"},
     [OPTION_OUTPUTS] = {"outputs", "FILE", "the safetensors file to write"},
@@ -223,6 +227,7 @@ static tune_status read_values(Args *args) {
     TRY(read_count(&args->count, args, OPTION_COUNT, MOST_CANDIDATES));
     TRY(read_count(&args->shards, args, OPTION_TENSOR_PARALLEL, MOST_SHARDS));
     TRY(read_count(&args->jobs, args, OPTION_JOBS, MOST_JOBS));
+    TRY(read_count(&args->threads, args, OPTION_THREADS, MAX_CPU_THREADS));
     TRY(read_number(&args->seed, args, OPTION_SEED, 0, UINT64_MAX));
     return args->given[OPTION_TIME] ? read_duration(&args->seconds, args->given[OPTION_TIME])
                                     : TUNE_OK;

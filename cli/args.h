@@ -11,6 +11,7 @@ typedef enum {
     OPTION_WORKLOAD,
     OPTION_SHAPE,
     OPTION_TARGET,
+    OPTION_THREADS,
     OPTION_DYNAMIC,
     OPTION_SHAPES,
     OPTION_MODEL,
@@ -84,7 +85,7 @@ typedef struct {
     const char *given[OPTIONS]; // As typed; "" for an option without a value, NULL if absent.
     // Their values, or else the defaults:
     const char *db;
-    int64_t trials, count, jobs, shards;
+    int64_t trials, count, jobs, shards, threads;
     uint64_t seed;
     double seconds;
 } Args;

@@ -1,11 +1,13 @@
 // tune doctor. It fails only if tune cannot work at all; having no GPU is not that.
 #include "cli/output.h"
+#include "codegen/backend.h"
 #include "codegen/nvrtc.h"
 #include "measure/driver.h"
 #include "search/learn/trees.h"
 
 #include <sqlite3.h>
 #include <stdio.h>
+#include <strings.h>
 
 // `remedy` is NULL for what is in order.
 static void report(const Cli *cli, const char *part, const char *finding, const char *remedy) {
@@ -76,29 +78,58 @@ static void examine_learning(const Cli *cli) {
                "libxgboost-dev, and build again.");
 }
 
+// Only the cpu target needs this compiler.
+static bool examine_cpu(const Cli *cli) {
+    Target target = target_cpu(0);
+    const char *version;
+    if (backend_version(&version, cli->arena, &target) != TUNE_OK ||
+        backend_compile(&(Image){0}, cli->arena, "int probe;\n", &target) != TUNE_OK) {
+        report(cli, "cpu", error_message(),
+               "--target cpu needs GCC or clang as `cc`, or named in TUNE_CC.");
+        return false;
+    }
+    report(cli, "cpu", arena_printf(cli->arena, "%s, with %s", target.host.device, version), NULL);
+    return true;
+}
+
+static const char rebuild[] = "Build tune again, and keep its build folder together.";
+
+// Without a `wanted` target, the first GPU's. NULL if the worker does not start.
+static Runner *examine_worker(const Cli *cli, const Target *wanted) {
+    Runner *runner;
+    bool works = runner_open(&runner, &(RunnerOptions){.target = wanted}) == TUNE_OK;
+    report(cli, "worker", works ? "starts and answers" : error_message(), works ? NULL : rebuild);
+    return runner;
+}
+
+static bool examine_cuda(const Cli *cli, const Target *wanted) {
+    const char *emulator = driver_emulator_path(cli->arena);
+    report(cli, "emulator", emulator ? emulator : "emulator/libcuda.so.1 was not found",
+           emulator ? NULL : rebuild);
+    Runner *runner = examine_worker(cli, wanted);
+    Target target;
+    bool works = target_find(&target, "h100") == TUNE_OK && runner;
+    NvrtcInfo nvrtc = {0};
+    works &= examine_compiler(&nvrtc, cli, runner ? &runner->target : &target);
+    if (runner)
+        works &= examine_gpu(cli, runner, &nvrtc);
+    runner_close(runner);
+    return works;
+}
+
 tune_status command_doctor(Cli *cli) {
+    const char *name = cli->args.given[OPTION_TARGET];
+    Target target = {0};
+    if (name && strcasecmp(name, "auto") != 0)
+        TRY(target_find(&target, name));
     report(cli, "tune",
            arena_printf(cli->arena, "version %s, with SQLite %s", tune_version(),
                         sqlite3_libversion()),
            NULL);
-    static const char rebuild[] = "Build tune again, and keep its build folder together.";
-    const char *emulator = driver_emulator_path(cli->arena);
-    report(cli, "emulator", emulator ? emulator : "emulator/libcuda.so.1 was not found",
-           emulator ? NULL : rebuild);
-
-    Runner *runner;
-    bool works = runner_open(&runner, &(RunnerOptions){0}) == TUNE_OK;
-    report(cli, "worker", works ? "starts and answers" : error_message(), works ? NULL : rebuild);
-    Target target;
-    if (runner)
-        target = runner->target;
-    else
-        TRY(target_find(&target, "h100"));
-    NvrtcInfo nvrtc = {0};
-    works &= examine_compiler(&nvrtc, cli, &target);
-    if (runner)
-        works &= examine_gpu(cli, runner, &nvrtc);
+    Runner *runner = target.cpu ? examine_worker(cli, &target) : NULL;
+    bool works = target.cpu ? runner != NULL : examine_cuda(cli, target.name ? &target : NULL);
     runner_close(runner);
+    works &= examine_cpu(cli) || !target.cpu;
     examine_learning(cli);
     return works ? TUNE_OK
                  : error_set(TUNE_ERR_UNAVAILABLE, "kernels cannot be compiled and run here");

@@ -7,7 +7,7 @@
 
 enum { EXIT_WORK_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 130 };
 
-#define PROBLEM (FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(DYNAMIC))
+#define PROBLEM (FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(THREADS) | FLAG(DYNAMIC))
 #define MANY (FLAG(SHAPES) | FLAG(MODEL) | FLAG(TOKENS) | FLAG(TENSOR_PARALLEL) | FLAG(DRY_RUN))
 #define KERNEL (PROBLEM | FLAG(SCHEDULE) | FLAG(DB))
 
@@ -32,7 +32,7 @@ static const Command commands[] = {
      .required = FLAG(WORKLOAD),
      .run = command_best},
     {.name = "show",
-     .summary = "Print a kernel as a schedule, IR, CUDA C or PTX.",
+     .summary = "Print a kernel as a schedule, IR, CUDA C, PTX or C.",
      .example = "tune show --workload matmul_bf16 --as cuda",
      .options = KERNEL | FLAG(AS) | FLAG(AFTER),
      .required = FLAG(WORKLOAD),
@@ -91,6 +91,8 @@ static const Command commands[] = {
     {.name = "doctor",
      .summary = "Say what was found on this machine, what is missing, and how to get it.",
      .example = "tune doctor",
+     .options = FLAG(TARGET),
+     .reads_problem = true,
      .run = command_doctor},
     {.name = "emulate",
      .operand = "CASE.json",

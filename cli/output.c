@@ -64,7 +64,10 @@ static void print_rate(const Cli *cli, const tune_record *record) {
     double of_flops = flops_per_s / target->tensor_flops,
            of_bytes = bytes_per_s / target->memory_bytes_per_s;
     const char *mark = record->measured ? "" : " (estimated)";
-    if (of_flops > of_bytes)
+    if (target->cpu)
+        print_field("rate", "%.1f GFLOP/s, %.1f GB/s%s", flops_per_s / 1e9, bytes_per_s / 1e9,
+                    mark);
+    else if (of_flops > of_bytes)
         print_field("rate", "%.1f TFLOP/s%s, %.0f%% of the %s's 16-bit tensor peak",
                     flops_per_s / 1e12, mark, 100 * of_flops, target->gpu);
     else
@@ -80,10 +83,14 @@ void print_record(const Cli *cli, const tune_record *record) {
     else
         print_field("time", "%s, estimated by a model and not measured", time);
     print_rate(cli, record);
-    print_field("kernel", "%lld registers, %s of shared memory, checked on the %s",
-                (long long)record->registers,
-                format_bytes(cli->arena, (double)record->shared_bytes),
-                strcmp(record->checked_on, "gpu") == 0 ? "GPU" : record->checked_on);
+    if (cli->problem->target.cpu)
+        print_field("kernel", "%s of scratch memory for each thread, checked on the cpu",
+                    format_bytes(cli->arena, (double)record->shared_bytes));
+    else
+        print_field("kernel", "%lld registers, %s of shared memory, checked on the %s",
+                    (long long)record->registers,
+                    format_bytes(cli->arena, (double)record->shared_bytes),
+                    strcmp(record->checked_on, "gpu") == 0 ? "GPU" : record->checked_on);
 }
 
 static double conflict_ratio(EmulatorWavefronts wavefronts) {
@@ -152,8 +159,10 @@ static const char *repeat_options(const Cli *cli, const char *command, uint64_t 
 }
 
 const char *format_command(const Cli *cli, const char *command, const char *more) {
-    return repeat_options(
-        cli, command, FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(DYNAMIC) | FLAG(DB), more);
+    return repeat_options(cli, command,
+                          FLAG(WORKLOAD) | FLAG(SHAPE) | FLAG(TARGET) | FLAG(THREADS) |
+                              FLAG(DYNAMIC) | FLAG(DB),
+                          more);
 }
 
 const char *format_database_command(const Cli *cli, const char *command, const char *more) {

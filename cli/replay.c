@@ -146,10 +146,16 @@ tune_status command_replay(Cli *cli) {
                         (const char *[]){"c", "cuda", NULL}));
     Library library;
     TRY(build_library(&library, cli));
+    bool cpu = library.functions.count && library.functions.items->variants.items->target->cpu;
+    if (cpu && emit == EMIT_CUDA)
+        return error_set(TUNE_ERR_ARGUMENT,
+                         "the cpu's kernels are C, and NAME.c has them; leave --emit out");
     TRY(report_findings(cli, &library));
     OutputFiles files;
     if (emit == EMIT_CUDA)
         write_cuda_sources(&files, cli->arena, &library);
+    else if (cpu)
+        write_cpu_host(&files, cli->arena, &library, (int)cli->args.threads);
     else
         TRY(write_cuda_host(&files, cli->arena, &library, cli->context->jobs));
     (cli->json ? describe_functions : print_functions)(cli, &library);

@@ -109,7 +109,8 @@ static void print_summary(const Cli *cli, const tune_summary *summary) {
     if (!summary->device)
         printf("\n%s\n", search_explain_estimates(cli, summary));
     if (best)
-        printf("\nNext: %s\n", format_command(cli, "show", " --as cuda"));
+        printf("\nNext: %s\n",
+               format_command(cli, "show", cli->problem->target.cpu ? " --as c" : " --as cuda"));
 }
 
 void search_print_caveats(const Cli *cli, const tune_summary *summary) {

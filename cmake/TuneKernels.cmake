@@ -3,7 +3,8 @@
 #
 # Runs `tune replay` at build time, and again when the log or tune changes. NAME.c becomes a source
 # of `target`, which can then include NAME.h and is linked with the CUDA driver. A target that
-# exists must be of the calling folder; any other name becomes a static library.
+# exists must be of the calling folder; any other name becomes a static library. With TARGETS cpu
+# it needs no CUDA, and the project must enable C.
 #
 # cuda.h and the driver are looked for under TUNE_CUDA_ROOT, CUDAToolkit_ROOT, $CUDA_HOME and
 # /usr/local/cuda. The cache variables TUNE_CUDA_INCLUDE_DIR and TUNE_CUDA_DRIVER overrule that.
@@ -55,7 +56,12 @@ function(tune_add_kernels target)
     endif()
     target_sources(${target} PRIVATE ${outputs})
     target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
-    _tune_link_driver(${target})
+    if(ARG_TARGET STREQUAL "cpu")
+        set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES -pthread m)
+        set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES -pthread m)
+    else()
+        _tune_link_driver(${target})
+    endif()
 endfunction()
 
 function(_tune_link_driver target)

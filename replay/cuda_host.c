@@ -1,6 +1,6 @@
 // Writes NAME.c: the runtime, the code of each variant, and the tables and entry points of each
 // function. A log's names stay in the header; here parameters are known by their positions.
-#include "replay/cuda_header.h"
+#include "replay/interface.h"
 
 #include "codegen/backend.h"
 #include "measure/pool.h"
@@ -14,7 +14,7 @@ _Static_assert(MAX_DYNAMIC_SIZES == 4 && MAX_TENSOR_MAPS == 8 && TENSOR_MAP_MAX_
                "the runtime has these too");
 
 static const char runtime[] =
-#include "cuda_runtime.inc"
+#include "cuda.c.inc"
     ;
 
 // The largest value of size `dim` that can be nearest to this variant: up to the geometric mean
@@ -64,41 +64,8 @@ static void print_tables(Text *text, int first, const Function *function) {
                 "};\nstatic const TunertTarget tunert_targets%d[] = {\n%s};\n"
                 "static const TunertFunction tunert_function%d = {\"",
                 first, text_string(&targets), first);
-    for (int i = 0; i < function->problem->parameters.count; i++)
-        text_append(text, function->problem->parameters.items[i]->role == ROLE_SCALAR ? "s" : "p");
-    text_printf(text, "\", %d, %d, tunert_targets%d};\n\n", variants->program.sizes.count,
-                target_count, first);
-}
-
-static void print_entry_point(Text *text, int number, const Function *function, EntryPoint entry) {
-    int parameters = function->problem->parameters.count;
-    int sizes = function->variants.items->program.sizes.count;
-    const char **names = ARENA_ARRAY(text->arena, const char *, parameters + sizes);
-    for (int i = 0; i < parameters + sizes; i++)
-        names[i] = arena_printf(text->arena, "argument%d", i);
-    cuda_prototype(text, function, entry, names);
-    text_append(text,
-                sizes ? " {\n    const int64_t sizes[] = {" : " {\n    const int64_t sizes[] = {0");
-    for (int i = 0; i < sizes; i++)
-        text_printf(text, "%s%s", i ? ", " : "", names[parameters + i]);
-    if (entry == ENTRY_WORKSPACE_BYTES) {
-        text_printf(text,
-                    "};\n    return tunert_workspace_bytes(&tunert_function%d, sizes);\n}\n\n",
-                    number);
-        return;
-    }
-    text_append(text, "};\n    const uint64_t arguments[] = {");
-    for (int i = 0; i < parameters; i++) {
-        text_append(text, i ? ", " : "");
-        if (function->problem->parameters.items[i]->role == ROLE_SCALAR)
-            text_printf(text, "tunert_bits(&%s, sizeof %s)", names[i], names[i]);
-        else
-            text_append(text, names[i]);
-    }
-    text_printf(
-        text,
-        "};\n    return tunert_call(&tunert_function%d, stream, arguments, sizes, %s);\n}\n\n",
-        number, entry == ENTRY_PLAIN ? "0, NULL" : "workspace, &workspace_bytes");
+    text_printf(text, "%s\", %d, %d, tunert_targets%d};\n\n", argument_kinds(text->arena, function),
+                variants->program.sizes.count, target_count, first);
 }
 
 static tune_status print_function(Text *text, int first, const Function *function, Pool *pool,
@@ -116,8 +83,7 @@ static tune_status print_function(Text *text, int first, const Function *functio
         cuda_variant(text, first + i, variant, &image);
     }
     print_tables(text, first, function);
-    for (EntryPoint entry = 0; entry < ENTRY_POINTS; entry++)
-        print_entry_point(text, first, function, entry);
+    print_entry_points(text, first, function);
     return TUNE_OK;
 }
 
@@ -146,15 +112,11 @@ static tune_status print_source(Text *text, const Library *library, Pool *pool) 
 }
 
 tune_status write_cuda_host(OutputFiles *out, Arena *arena, const Library *library, int jobs) {
-    *out = (OutputFiles){0};
     Pool *pool;
     TRY(pool_open(&pool, jobs));
     Text source = {.arena = arena};
     tune_status status = print_source(&source, library, pool);
     pool_close(pool);
-    VEC_PUSH(arena, out,
-             (OutputFile){arena_printf(arena, "%s.h", library->name), cuda_header(arena, library)});
-    VEC_PUSH(arena, out,
-             (OutputFile){arena_printf(arena, "%s.c", library->name), text_string(&source)});
+    *out = interface_files(arena, library, text_string(&source));
     return status;
 }

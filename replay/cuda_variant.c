@@ -1,14 +1,11 @@
 #include "replay/cuda_variant.h"
 
-#include "codegen/host_index.h"
+#include "replay/interface.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { SCRATCH_ALIGNMENT = 256, LITERAL_COLUMNS = 92 };
-
-static const char *const size_names[MAX_DYNAMIC_SIZES] = {"sizes[0]", "sizes[1]", "sizes[2]",
-                                                          "sizes[3]"};
+enum { LITERAL_COLUMNS = 92 };
 
 // How one byte stands in a string literal, before the byte `next`. A '?' could begin a trigraph.
 static size_t escape(char out[4], unsigned char byte, char next) {
@@ -62,23 +59,10 @@ static void print_image(Text *text, int number, const Program *program, const Im
                 number, number, number, number, program->kernels.count, number);
 }
 
-// The temporaries lie end to end; this is the room of those before tensor `end`.
-static const char *workspace_offset(Arena *arena, const Variant *variant, int end) {
-    const Expr *offset = ir_int(arena, 0);
-    for (int i = variant->problem->parameters.count; i < end; i++) {
-        const Expr *bytes = buffer_dynamic_bytes(arena, variant->program.tensors.items[i]);
-        const Expr *units =
-            ir_div(arena, ir_offset(arena, bytes, SCRATCH_ALIGNMENT - 1), SCRATCH_ALIGNMENT);
-        offset = ir_mad(arena, units, SCRATCH_ALIGNMENT, offset);
-    }
-    return codegen_host_index(arena, offset, size_names);
-}
-
 static void print_indices(Text *text, const Expr *const *indices, int count) {
     text_append(text, count ? "{" : "{0");
     for (int i = 0; i < count; i++)
-        text_printf(text, "%s%s", i ? ", " : "",
-                    codegen_host_index(text->arena, indices[i], size_names));
+        text_printf(text, "%s%s", i ? ", " : "", index_of_sizes(text->arena, indices[i]));
     text_append(text, "}");
 }
 
@@ -114,13 +98,12 @@ static void print_launch(Text *text, int number, const Kernel *kernel) {
     const Launch *launch = &kernel->launch;
     text_append(text, "        {");
     print_indices(text, kernel->extents.grid, 3);
-    text_printf(text, ", %s, parameters%d, %d, %d, %s},\n",
-                launch->persistent_items
-                    ? codegen_host_index(text->arena, kernel->extents.persistent_items, size_names)
-                    : "0",
-                number, launch->tensor_count + launch->size_count + launch->map_count,
-                launch->map_count,
-                launch->map_count ? arena_printf(text->arena, "maps%d", number) : "NULL");
+    text_printf(
+        text, ", %s, parameters%d, %d, %d, %s},\n",
+        launch->persistent_items ? index_of_sizes(text->arena, kernel->extents.persistent_items)
+                                 : "0",
+        number, launch->tensor_count + launch->size_count + launch->map_count, launch->map_count,
+        launch->map_count ? arena_printf(text->arena, "maps%d", number) : "NULL");
 }
 
 static void print_locals(Text *text, const Variant *variant) {
@@ -142,11 +125,8 @@ static void print_locals(Text *text, const Variant *variant) {
 void cuda_variant(Text *text, int number, const Variant *variant, const Image *image) {
     const Program *program = &variant->program;
     print_image(text, number, program, image);
-    text_printf(text,
-                "static int64_t tunert_workspace%d(const int64_t *sizes) {\n"
-                "    (void)sizes;\n    return %s;\n}\n\n"
-                "static CUresult tunert_enqueue%d(const TunertCall *call) {\n",
-                number, workspace_offset(text->arena, variant, program->tensors.count), number);
+    print_workspace_function(text, number, variant);
+    text_printf(text, "static CUresult tunert_enqueue%d(const TunertCall *call) {\n", number);
     print_locals(text, variant);
     for (int i = 0; i < program->kernels.count; i++) {
         print_parameters(text, i, &program->kernels.items[i].launch);

@@ -74,6 +74,7 @@ static void tell_apart(Library *library, Arena *arena) {
     static const char *const suffixes[] = {"", SUFFIX_WITH_WORKSPACE, SUFFIX_WORKSPACE_BYTES};
     Tally symbols = {.arena = arena};
     tally_add(&symbols, symbol_hash(arena, library->name, SUFFIX_UNLOAD));
+    tally_add(&symbols, symbol_hash(arena, library->name, SUFFIX_SET_THREADS));
     for (int i = 0; i < library->functions.count; i++)
         for (size_t k = 0; k < COUNT_OF(suffixes); k++)
             tally_add(&symbols, symbol_hash(arena, library->functions.items[i].name, suffixes[k]));

@@ -4,9 +4,10 @@
 
 #include "replay/library.h"
 
-/// What a function's name, or for the last the library's, is followed by in the other symbols.
+/// What a function's name, or for the last two the library's, is followed by in the other symbols.
 #define SUFFIX_WITH_WORKSPACE "_with_workspace"
 #define SUFFIX_WORKSPACE_BYTES "_workspace_bytes"
+#define SUFFIX_SET_THREADS "_set_threads"
 #define SUFFIX_UNLOAD "_unload"
 
 tune_status library_check_name(const char *name);

@@ -14,6 +14,8 @@ typedef VEC(OutputFile) OutputFiles;
 
 /// NAME.h and NAME.c for GPUs, with kernels that `jobs` workers compile.
 tune_status write_cuda_host(OutputFiles *out, Arena *arena, const Library *library, int jobs);
+/// The same for the cpu. Its functions use `threads`, or with 0, one for each processor.
+void write_cpu_host(OutputFiles *out, Arena *arena, const Library *library, int threads);
 /// The CUDA C of each variant: NAME.cu if there is only one.
 void write_cuda_sources(OutputFiles *out, Arena *arena, const Library *library);
 

@@ -91,8 +91,9 @@ static tune_status fill_blank(Session *session) {
         const DeviceInfo *device = &session->tuning.runner->device;
         session->blank.source = SOURCE_MEASURED;
         session->blank.device = device->name;
-        session->blank.driver_version = version_text(session->arena, device->driver_version / 1000,
-                                                     device->driver_version % 1000 / 10);
+        if (!device->cpu)
+            session->blank.driver_version = version_text(
+                session->arena, device->driver_version / 1000, device->driver_version % 1000 / 10);
     }
     return TUNE_OK;
 }

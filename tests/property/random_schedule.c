@@ -2,6 +2,8 @@
 #include "search/rules.h"
 #include "tests/property/random_case.h"
 
+#include <string.h>
+
 typedef struct {
     Schedule *sched;
     const Target *target;
@@ -11,12 +13,23 @@ typedef struct {
 
 static bool play(Player *player, const char *format, ...) PRINTF_LIKE(2);
 
+// The cpu would reject nearly every schedule for one of these.
+static bool is_for_gpus(const char *text) {
+    static const char *const steps[] = {"bind(", "pipeline(", "persist(", "specialize("};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (strstr(text, steps[i]))
+            return true;
+    return false;
+}
+
 // A refusal changes nothing, so the game just goes on.
 static bool play(Player *player, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     const char *text = arena_vprintf(player->sched->arena, format, arguments);
     va_end(arguments);
+    if (player->target->cpu && is_for_gpus(text))
+        return false;
     return sched_parse(player->sched, text, "random") == TUNE_OK;
 }
 
@@ -140,6 +153,8 @@ static void any_step(Player *player) {
         play(player, "compute_at(%s, %s)", stage_name(any_stage(player)), loop);
         break;
     case 8:
+        if (player->target->cpu)
+            play(player, "parallel(%s)", loop);
         play(player, "bind(%s, %s)", loop,
              PICK(rng, const char *, "threadIdx.x", "threadIdx.y", "warp", "cluster"));
         break;
@@ -160,7 +175,10 @@ static const char *tile_output(Player *player, const Stage *root, const char *bi
              step * PICK(rng, int, 1, 1, 2, 3, 4));
     play(player, on_threads && one_in(rng, 5) ? "reorder(o1, o0, e1, e0, t1, t0)"
                                               : "reorder(o1, o0, t1, t0, e1, e0)");
-    if (one_in(rng, 2) && play(player, "tile = fuse(o1, o0)"))
+    if (player->target->cpu)
+        play(player, "%s\nvectorize(e0)",
+             PICK(rng, const char *, "tile = fuse(o1, o0)\nparallel(tile)", "parallel(o0)", ""));
+    else if (one_in(rng, 2) && play(player, "tile = fuse(o1, o0)"))
         play(player, "bind(tile, blockIdx.x)");
     else if (play(player, "bind(o0, blockIdx.x)") && !one_in(rng, 4))
         play(player, "bind(o1, blockIdx.y)");
@@ -188,6 +206,8 @@ static void tile_reduction(Player *player, const Stage *stage, const char *unit,
         play(player, "tensorize(mi, %s)", instruction);
     } else if (!one_in(rng, 4)) {
         play(player, "reorder(ko, km, ki, %s.i, %s.j)", name, name);
+        if (player->target->cpu)
+            play(player, "vectorize(%s.j)", name);
     }
     for (int64_t caches = by_group ? 0 : rng_below(rng, 4); caches > 0; caches--)
         cache_operand(player, stage, one_in(rng, 4) ? loop_around(player, stage) : "ko");
@@ -204,7 +224,7 @@ static void improvise(Player *player) {
     Rng *rng = player->rng;
     Schedule *sched = player->sched;
     const char *instruction = NULL;
-    if (one_in(rng, 2) && sched_find_stage(sched, "acc"))
+    if (!player->target->cpu && one_in(rng, 2) && sched_find_stage(sched, "acc"))
         instruction = target_has_warpgroups(player->target) && one_in(rng, 2) ? "wgmma.m64n64k16"
                       : player->target->sm < 80 || one_in(rng, 3)             ? "mma.m16n8k8"
                                                                               : "mma.m16n8k16";

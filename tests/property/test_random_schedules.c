@@ -1,5 +1,5 @@
 // Whatever the primitives and the postprocessors accept must compile, run cleanly on the emulator
-// and agree with the reference.
+// or the cpu, and agree with the reference.
 //
 // TUNE_PROPERTY_CASES and TUNE_PROPERTY_SEED give a longer or another run, and
 // TUNE_PROPERTY_TARGET keeps to one target. One case in TUNE_PROPERTY_DYNAMIC has dynamic sizes.
@@ -74,9 +74,8 @@ static tune_status check_register_budget(const Outcome *outcome) {
     return TUNE_OK;
 }
 
-static bool run_case(Arena *arena, long seed) {
+static bool run_case(Arena *arena, long seed, const char *only) {
     static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a"};
-    const char *only = getenv("TUNE_PROPERTY_TARGET");
     Experiment experiment = {.target = only ? only : targets[seed % (long)COUNT_OF(targets)],
                              .check = {.seed = (uint64_t)seed}};
     Target target;
@@ -100,19 +99,32 @@ static bool run_case(Arena *arena, long seed) {
     return false;
 }
 
-static void test_every_valid_schedule_is_right(void **state) {
+static void run_cases(Arena *arena, const char *only) {
     long first = from_environment("TUNE_PROPERTY_SEED", 0), failures = 0;
     long count = from_environment("TUNE_PROPERTY_CASES", DEFAULT_CASES);
     for (long seed = first; seed < first + count; seed++) {
-        failures += !run_case(*state, seed);
-        arena_reset(*state);
+        failures += !run_case(arena, seed, only);
+        arena_reset(arena);
         if ((seed - first) % 100 == 99)
             fprintf(stderr, "%ld cases, %ld failures\n", seed - first + 1, failures);
     }
     assert_int_equal(failures, 0);
 }
 
+static void test_every_valid_schedule_is_right(void **state) {
+    run_cases(*state, getenv("TUNE_PROPERTY_TARGET"));
+}
+
+static void test_every_valid_schedule_is_right_on_the_cpu(void **state) {
+    if (getenv("TUNE_PROPERTY_TARGET"))
+        skip();
+    run_cases(*state, "cpu");
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {ARENA_TEST(test_every_valid_schedule_is_right)};
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(test_every_valid_schedule_is_right),
+        ARENA_TEST(test_every_valid_schedule_is_right_on_the_cpu),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,123 @@
+// The part of replayed code for the cpu that is the same in all of it.
+#include "base/team.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TUNERT_SIZES = 4, TUNERT_ALIGNMENT = 16 };
+
+typedef struct {
+    int64_t tuned[TUNERT_SIZES];
+    int64_t (*workspace_bytes)(const int64_t *sizes);
+    int (*run)(Team *team, const uint64_t *arguments, const int64_t *sizes, uint64_t workspace);
+} TunertBucket;
+
+typedef struct {
+    const char *arguments; // For each, 'p' if it is a pointer and 's' if a scalar.
+    int size_count, bucket_count;
+    const TunertBucket *buckets; // The smallest first.
+} TunertFunction;
+
+// Held for the whole of a call.
+static pthread_mutex_t tunert_mutex = PTHREAD_MUTEX_INITIALIZER;
+static Team *tunert_team;
+static int tunert_threads = TUNERT_THREADS;
+
+// The one whose sizes are nearest by their ratios.
+static const TunertBucket *tunert_choose_bucket(const TunertFunction *function,
+                                                const int64_t *sizes) {
+    const TunertBucket *chosen = function->buckets;
+    double least = 0;
+    for (int i = 0; i < function->bucket_count; i++) {
+        double distance = 1;
+        for (int k = 0; k < function->size_count; k++) {
+            double ratio = (double)sizes[k] / (double)function->buckets[i].tuned[k];
+            distance *= ratio > 1 ? ratio : 1 / ratio;
+        }
+        chosen = i == 0 || distance <= least ? &function->buckets[i] : chosen;
+        least = chosen == &function->buckets[i] ? distance : least;
+    }
+    return chosen;
+}
+
+// 1 if there is work, 0 if a size is 0, and -1 if one is out of range.
+static int tunert_judge_sizes(const TunertFunction *function, const int64_t *sizes) {
+    int verdict = 1;
+    for (int i = 0; i < function->size_count; i++) {
+        if (sizes[i] < 0 || sizes[i] > TUNERT_LARGEST_SIZE)
+            return -1;
+        verdict &= sizes[i] > 0;
+    }
+    return verdict;
+}
+
+static int tunert_count_processors(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+static int tunert_run(const TunertBucket *bucket, const uint64_t *arguments, const int64_t *sizes,
+                      void *workspace) {
+    pthread_mutex_lock(&tunert_mutex);
+    if (!tunert_team)
+        tunert_team = team_open(tunert_threads ? tunert_threads : tunert_count_processors());
+    int failure =
+        tunert_team ? bucket->run(tunert_team, arguments, sizes, (uintptr_t)workspace) : ENOMEM;
+    pthread_mutex_unlock(&tunert_mutex);
+    return failure;
+}
+
+// With `workspace_bytes` NULL, the workspace comes from malloc.
+static int tunert_call(const TunertFunction *function, const uint64_t *arguments,
+                       const int64_t *sizes, void *workspace, const size_t *workspace_bytes) {
+    int verdict = tunert_judge_sizes(function, sizes);
+    if (verdict <= 0)
+        return verdict ? EINVAL : 0;
+    if (!TUNERT_HAS_VECTORS)
+        return ENOTSUP;
+    for (int i = 0; function->arguments[i]; i++)
+        if (function->arguments[i] == 'p' && !arguments[i])
+            return EINVAL;
+    const TunertBucket *bucket = tunert_choose_bucket(function, sizes);
+    size_t needed = (size_t)bucket->workspace_bytes(sizes);
+    if (needed && workspace_bytes &&
+        (*workspace_bytes < needed || !workspace || (uintptr_t)workspace % TUNERT_ALIGNMENT != 0))
+        return EINVAL;
+    if (!needed || workspace_bytes)
+        return tunert_run(bucket, arguments, sizes, workspace);
+    void *own = malloc(needed);
+    int failure = own ? tunert_run(bucket, arguments, sizes, own) : ENOMEM;
+    free(own);
+    return failure;
+}
+
+// Enough for these sizes and for all smaller ones.
+static size_t tunert_workspace_bytes(const TunertFunction *function, const int64_t *sizes) {
+    int64_t most = 0;
+    for (int i = 0; i < function->bucket_count && tunert_judge_sizes(function, sizes) > 0; i++) {
+        int64_t bytes = function->buckets[i].workspace_bytes(sizes);
+        most = bytes > most ? bytes : most;
+    }
+    return (size_t)most;
+}
+
+// Ends the threads. With `threads` not NULL, the next call starts that many.
+static int tunert_unload(const int *threads) {
+    if (threads && (*threads < 0 || *threads > TUNERT_MOST_THREADS))
+        return EINVAL;
+    pthread_mutex_lock(&tunert_mutex);
+    team_close(tunert_team);
+    tunert_team = NULL;
+    tunert_threads = threads ? *threads : tunert_threads;
+    pthread_mutex_unlock(&tunert_mutex);
+    return 0;
+}
+
+__attribute__((unused)) static uint64_t tunert_bits(const void *scalar, size_t bytes) {
+    uint64_t bits = 0;
+    memcpy(&bits, scalar, bytes);
+    return bits;
+}
