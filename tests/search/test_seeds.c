@@ -1,0 +1,127 @@
+// What a search takes from the other problems in its database, and when it has had enough.
+#include "search/session.h"
+#include "tests/support/test.h"
+#include "workload/workload.h"
+
+typedef struct {
+    Arena *arena;
+    Target target;
+    Database *db;
+} Fixture;
+
+static int open_fixture(void **state) {
+    Arena *arena = arena_new();
+    Fixture *fixture = *state = ARENA_NEW(arena, Fixture, .arena = arena);
+    assert_ok(target_find(&fixture->target, "a100"));
+    assert_ok(db_open(&fixture->db, NULL, DB_UPDATE));
+    return 0;
+}
+
+static int close_fixture(void **state) {
+    Fixture *fixture = *state;
+    db_close(fixture->db);
+    arena_free(fixture->arena);
+    return 0;
+}
+
+static Tuning tuning_of(Fixture *fixture, const char *name, const char *shape, const char *target) {
+    Tuning tuning = {.target = &fixture->target, .rules = rules_apply, .db = fixture->db};
+    const Workload *workload;
+    assert_ok(workload_load(&workload, fixture->arena, name));
+    assert_ok(workload_bind(&tuning.problem, fixture->arena, workload, shape));
+    tuning.key =
+        (RecordKey){tuning.problem->definition, problem_shape(fixture->arena, tuning.problem),
+                    .target = target, .workload = name};
+    return tuning;
+}
+
+static void store_winner(Fixture *fixture, const char *name, const char *shape, const char *target,
+                         const char *device) {
+    Tuning tuning = tuning_of(fixture, name, shape, target);
+    Record record = {device[0] ? SOURCE_MEASURED : SOURCE_ESTIMATED, device, "schedule",
+                     .time_us = 1, .checked_on = "gpu"};
+    assert_ok(db_store(fixture->db, &tuning.key, &record, 1));
+}
+
+static void test_neighbours_are_the_nearest_shapes_and_gpus_of_the_workload(void **state) {
+    Fixture *fixture = *state;
+    store_winner(fixture, "matmul_bf16", "256x256x256", "a100", "A100");
+    store_winner(fixture, "matmul_bf16", "256x256x256", "cpu", "EPYC");
+    store_winner(fixture, "matmul_bf16", "256x256x256", "h100", "H100");
+    store_winner(fixture, "matmul_bf16", "16x16x16", "a100", "A100");
+    store_winner(fixture, "matmul_bf16", "512x256x256", "a100", "");
+    store_winner(fixture, "matmul_bf16", "256x1024x256", "a100", "A100");
+    store_winner(fixture, "matmul_bf16", "4096x4096x8192", "a100", "A100");
+    store_winner(fixture, "matmul_f16", "256x256x256", "a100", "A100");
+    Tuning tuning = tuning_of(fixture, "matmul_bf16", "256x256x256", "a100");
+    static const char *const expected[] = {"M=256,N=1024,K=256", "M=512,N=256,K=256",
+                                           "M=256,N=256,K=256", "M=16,N=16,K=16"};
+    Neighbours found;
+    assert_ok(neighbours_find(&found, fixture->arena, &tuning, "A100"));
+    assert_int_equal(found.count, COUNT_OF(expected));
+    for (int i = 0; i < found.count; i++)
+        assert_string_equal(problem_shape(fixture->arena, found.items[i].problem), expected[i]);
+    assert_string_equal(found.items[2].target.name, "h100");
+
+    assert_ok(neighbours_find(&found, fixture->arena, &tuning, "A100 PCIe"));
+    assert_string_equal(found.items[0].winner.device, "A100");
+    assert_string_equal(found.items[0].key.shape, tuning.key.shape);
+}
+
+static Records estimate(Fixture *fixture, const Tuning *tuning, tune_stop expected) {
+    Session session;
+    assert_ok(session_open(&session, tuning, false));
+    assert_ok(estimate_trials(&session));
+    assert_int_equal(session.stop, expected);
+    session_close(&session);
+    Records ranking;
+    assert_ok(db_leaders(&ranking, fixture->arena, fixture->db, &tuning->key, SOURCE_ESTIMATED, "",
+                         1000));
+    return ranking;
+}
+
+static void test_an_estimated_search_begins_with_its_neighbours_winner(void **state) {
+    Tuning first = tuning_of(*state, "matmul_bf16", "4096x4096x4096", "a100");
+    Tuning second = tuning_of(*state, "matmul_bf16", "4096x8192x4096", "a100");
+    first.options.trials = 30;
+    second.options = (tune_search_options){.trials = 1, .seed = 1};
+    const char *winner = estimate(*state, &first, TUNE_STOP_TRIALS).items[0].answers;
+    assert_string_equal(estimate(*state, &second, TUNE_STOP_TRIALS).items[0].answers, winner);
+}
+
+typedef struct {
+    double times_us[1000];
+    int count;
+} Times;
+
+static tune_status note_time(void *context, const Record *record) {
+    Times *times = context;
+    times->times_us[times->count++] = record->time_us;
+    return TUNE_OK;
+}
+
+static void test_a_search_stops_when_its_patience_runs_out_and_stays_stopped(void **state) {
+    enum { PATIENCE = 25 };
+    Fixture *fixture = *state;
+    Tuning tuning = tuning_of(fixture, "matmul_bf16", NULL, "a100");
+    tuning.options = (tune_search_options){.trials = 1000, .patience = PATIENCE};
+    int trials = estimate(fixture, &tuning, TUNE_STOP_CONVERGED).count;
+    Times times = {0};
+    assert_ok(db_each_record(fixture->db, &tuning.key, SOURCE_ESTIMATED, "", note_time, &times));
+    int last_gain = trials - PATIENCE - 1;
+    assert_true(last_gain >= 0);
+    for (int i = 0; i < trials; i++)
+        assert_true(times.times_us[i] >= times.times_us[last_gain] * (i > last_gain ? 0.99 : 1));
+    assert_int_equal(estimate(fixture, &tuning, TUNE_STOP_CONVERGED).count, trials);
+}
+
+#define FIXTURE_TEST(test) cmocka_unit_test_setup_teardown(test, open_fixture, close_fixture)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(test_neighbours_are_the_nearest_shapes_and_gpus_of_the_workload),
+        FIXTURE_TEST(test_an_estimated_search_begins_with_its_neighbours_winner),
+        FIXTURE_TEST(test_a_search_stops_when_its_patience_runs_out_and_stays_stopped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
