@@ -15,7 +15,7 @@ foreach(folder base emulator ir target workload suite schedule postproc codegen 
         cli)
     add_subdirectory(${folder})
 endforeach()
-include(cmake/TuneKernels.cmake OPTIONAL)
+include(cmake/TuneKernels.cmake)
 
 if(TUNE_INSTALL)
     include(cmake/Install.cmake)

@@ -43,13 +43,12 @@ static void return_database(const tune_context *context, Database *db) {
 
 tune_status tune_best(const tune_record **out, tune_context *context, const tune_problem *problem) {
     *out = NULL;
+    REQUIRE(context);
+    REQUIRE(problem);
     arena_reset(context->results);
     Database *db;
     TRY(borrow_database(&db, context, DB_READ));
-    Record record;
-    tune_status status = db_best(&record, context->results, db, &problem->key, NULL);
-    if (status == TUNE_OK)
-        *out = tuner_public_record(context->results, &record);
+    tune_status status = api_best(out, context, db, problem, context->runner.device);
     return_database(context, db);
     return status;
 }
@@ -60,6 +59,7 @@ static Tuning begin_tuning(tune_context *context, const tune_problem *problem) {
     return (Tuning){.problem = problem->problem,
                     .target = &problem->target,
                     .rules = rules_apply,
+                    .extra = api_extra_postprocs(context, problem),
                     .key = problem->key,
                     .jobs = context->jobs};
 }
@@ -80,6 +80,8 @@ static tune_status open_search(Tuning *out, tune_context *context, const tune_pr
     FleetOptions hardware = context->hardware;
     hardware.runner = (RunnerOptions){
         .target = out->target, .cancelled = out->options.cancelled, .context = out->options.user};
+    if (context->runner.time)
+        return api_open_callers_runner(&out->runner, context, problem, &hardware.runner);
     TRY(fleet_open(&out->fleet, &hardware));
     out->runner = out->fleet->first;
     return TUNE_OK;
@@ -93,21 +95,36 @@ static void close_search(const Tuning *tuning, tune_context *context) {
         VEC_PUSH(context->arena, &context->members,
                  (Member){arena_strdup(results, member->name), NULL, trouble, member->trials});
     }
+    if (!tuning->fleet)
+        runner_close(tuning->runner);
     fleet_close(tuning->fleet);
     return_database(context, tuning->db);
+}
+
+// The winner of an earlier search may be one that the caller's postprocessors reject.
+static tune_status admit_winner(const tune_summary **summary, const tune_context *context,
+                                Database *db, const tune_problem *problem) {
+    if (!*summary || !(*summary)->best || api_admits(context, problem, (*summary)->best->schedule))
+        return TUNE_OK;
+    tune_summary *amended = arena_copy(context->results, *summary, sizeof *amended);
+    *summary = amended;
+    return api_best(&amended->best, context, db, problem, amended->device);
 }
 
 static tune_status search(const tune_summary **out, tune_context *context,
                           const tune_problem *problem, const tune_search_options *options,
                           bool remeasures) {
     *out = NULL;
+    REQUIRE(context);
+    REQUIRE(problem);
     Tuning tuning;
     tune_status status = open_search(&tuning, context, problem, options);
     tuning.remeasures = remeasures;
     if (status == TUNE_OK)
         status = tuner_search(out, context->results, &tuning);
+    tune_status admitted = admit_winner(out, context, tuning.db, problem);
     close_search(&tuning, context);
-    return status;
+    return status == TUNE_OK ? admitted : status;
 }
 
 tune_status tune_search(const tune_summary **out, tune_context *context,
@@ -130,7 +147,13 @@ tune_status api_search_many(Campaign *campaign, tune_context *context, const tun
     return status;
 }
 
-tune_status api_pick(Record *out, tune_context *context, const tune_problem *problem) {
+tune_status tune_pick(const tune_record **out, tune_context *context, const tune_problem *problem) {
+    *out = NULL;
+    REQUIRE(context);
+    REQUIRE(problem);
     Tuning tuning = begin_tuning(context, problem);
-    return tuner_pick(out, context->results, &tuning);
+    Record pick;
+    TRY(tuner_pick(&pick, context->results, &tuning));
+    *out = tuner_public_record(context->results, &pick);
+    return TUNE_OK;
 }

@@ -19,7 +19,15 @@ struct tune_context {
     int jobs;
     FleetOptions hardware; // The program may add a cluster.
     VEC(Member) members;   // What each device did in the latest search. They have no runners.
+    VEC(tune_postproc) postprocs;
+    tune_runner runner; // Zero unless the caller has set one.
 };
+
+#define REQUIRE(argument)                                                                          \
+    do {                                                                                           \
+        if (!(argument))                                                                           \
+            return error_set(TUNE_ERR_ARGUMENT, "the " #argument " is NULL");                      \
+    } while (0)
 
 /// Copies a caller's options, which may be NULL or from an older header, over the zeros in `out`.
 /// `first_size` is what the structure had in the first release.
@@ -36,7 +44,16 @@ tune_status api_remeasure(const tune_summary **out, tune_context *context,
 tune_status api_search_many(Campaign *campaign, tune_context *context, const tune_problem *first,
                             const tune_search_options *options);
 
-/// The performance model's pick for a problem that has no record. Borrowed as tune_best's is.
-tune_status api_pick(Record *out, tune_context *context, const tune_problem *problem);
+/// The caller's postprocessors, for a search. They last as the context's results do.
+ExtraPostprocs api_extra_postprocs(const tune_context *context, const tune_problem *problem);
+/// Whether those let a stored schedule pass.
+bool api_admits(const tune_context *context, const tune_problem *problem, const char *schedule);
+/// As db_best, but the best that they admit, among the context's results.
+tune_status api_best(const tune_record **out, const tune_context *context, Database *db,
+                     const tune_problem *problem, const char *device);
+
+/// The runner that the caller has set. `options` are for the worker, if that is left the checks.
+tune_status api_open_callers_runner(Runner **out, const tune_context *context,
+                                    const tune_problem *problem, const RunnerOptions *options);
 
 #endif

@@ -21,9 +21,9 @@ static tune_status pick_schedule(ChosenKernel *out, Cli *cli) {
     print_notice(cli,
                  "'%s' has no record of %s (%s) for %s, so this is the performance model's pick.",
                  cli->args.db, key->workload, key->shape, key->target);
-    Record pick;
-    TRY(api_pick(&pick, cli->context, cli->problem));
-    *out = (ChosenKernel){pick.schedule, "model"};
+    const tune_record *pick;
+    TRY(tune_pick(&pick, cli->context, cli->problem));
+    *out = (ChosenKernel){pick->schedule, "model"};
     return TUNE_OK;
 }
 

@@ -32,7 +32,7 @@ install(EXPORT tune NAMESPACE tune:: FILE tuneTargets.cmake DESTINATION ${packag
 write_basic_package_version_file(tuneConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/tuneConfig.cmake cmake/TuneKernels.cmake
               ${PROJECT_BINARY_DIR}/tuneConfigVersion.cmake
-        DESTINATION ${package_dir} OPTIONAL)
+        DESTINATION ${package_dir})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN TUNE_SYSTEM_LIBRARIES " -l" system_libraries)

@@ -1,8 +1,13 @@
 /// The public interface of tune, an autotuning schedule search framework.
 ///
+/// A problem is a workload at a shape, for a target. A schedule for it comes from a search, a
+/// stored record, the model's pick, or primitives that the caller applies. A kernel is a schedule
+/// made into code, and a launcher is a kernel that is loaded on the caller's GPU.
+///
 /// Options start from their TUNE_*_INIT, treat zero as the default and may be NULL. Structures only
 /// ever grow at the end, so do not copy or allocate those that the library hands out.
-/// The library never prints, exits or handles a signal. Running out of memory aborts.
+/// The library never prints or exits, and leaves signals, the locale and the current CUDA context
+/// alone. It compiles, checks and times in child processes. Running out of memory aborts.
 #ifndef TUNE_H
 #define TUNE_H
 
@@ -15,6 +20,17 @@ extern "C" {
 #endif
 
 #define TUNE_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#define TUNE_INIT(T)                                                                               \
+    ([] {                                                                                          \
+        T options = T();                                                                           \
+        options.struct_size = sizeof options;                                                      \
+        return options;                                                                            \
+    }())
+#else
+#define TUNE_INIT(T) ((T){.struct_size = sizeof(T)})
+#endif
 
 /// Values are never renumbered.
 typedef enum {
@@ -38,6 +54,8 @@ TUNE_API const char *tune_version(void);
 /// Explains this thread's latest failure. Borrowed, never NULL, valid until its next tune_ call.
 TUNE_API const char *tune_last_error(void);
 
+// Problems
+
 /// A workload at one shape, for one target. Immutable, so threads may share it.
 typedef struct tune_problem tune_problem;
 
@@ -54,12 +72,14 @@ typedef struct {
     /// they are tuned for.
     const char *dynamic;
 } tune_problem_options;
-#define TUNE_PROBLEM_INIT ((tune_problem_options){.struct_size = sizeof(tune_problem_options)})
+#define TUNE_PROBLEM_INIT TUNE_INIT(tune_problem_options)
 
 /// Copies what it keeps of `options`. The caller owns `*out`, which is NULL on failure.
 TUNE_API tune_status tune_problem_open(tune_problem **out, const tune_problem_options *options);
 /// Accepts NULL.
 TUNE_API void tune_problem_close(tune_problem *problem);
+
+// Records and searches
 
 /// A database of records, and the means to add to it. One thread uses a context at a time; several
 /// contexts and processes may share a file.
@@ -70,19 +90,19 @@ typedef struct {
     const char *db_path; ///< Created by the first search. NULL keeps the records in memory.
     int64_t jobs;        ///< Threads that compile; by default one for each processor.
 } tune_context_options;
-#define TUNE_CONTEXT_INIT ((tune_context_options){.struct_size = sizeof(tune_context_options)})
+#define TUNE_CONTEXT_INIT TUNE_INIT(tune_context_options)
 
 /// Copies what it keeps of `options`. The caller owns `*out`, which is NULL on failure.
 TUNE_API tune_status tune_context_open(tune_context **out, const tune_context_options *options);
 /// Frees the context with everything borrowed from it. Accepts NULL.
 TUNE_API void tune_context_close(tune_context *context);
 
-/// A schedule whose kernel matched the reference.
+/// A schedule whose kernel matched the reference, or else the model's pick.
 typedef struct {
     const char *schedule; ///< Its primitives, one per line.
     double time_us;
     bool measured;          ///< Otherwise the time is only the performance model's estimate.
-    const char *checked_on; ///< "gpu", "cpu" or "emulator".
+    const char *checked_on; ///< "gpu", "cpu" or "emulator"; NULL for the pick.
     const char *device;     ///< What it was measured on, or NULL.
     const char *timing;     ///< How it was measured, or NULL.
     int64_t registers;      ///< Per thread.
@@ -91,7 +111,8 @@ typedef struct {
     const char *tune_version, *compiler_version, *driver_version;
 } tune_record;
 
-/// The best stored record, or TUNE_ERR_NOT_FOUND. An estimate never outranks a measurement.
+/// The best stored record of exactly this problem, or TUNE_ERR_NOT_FOUND. An estimate never
+/// outranks a measurement.
 /// `*out` is borrowed from the context until the next call that takes the context.
 TUNE_API tune_status tune_best(const tune_record **out, tune_context *context,
                                const tune_problem *problem);
@@ -129,7 +150,7 @@ typedef struct {
     /// Stops once so many trials in a row have gained less than 1% together, stored ones included.
     int64_t patience;
 } tune_search_options;
-#define TUNE_SEARCH_INIT ((tune_search_options){.struct_size = sizeof(tune_search_options)})
+#define TUNE_SEARCH_INIT TUNE_INIT(tune_search_options)
 
 /// Why some candidates came to nothing.
 typedef struct tune_reason {
@@ -172,6 +193,198 @@ typedef struct {
 /// (TUNE_ERR_INTERRUPTED) or found nothing that works (TUNE_ERR_NOT_FOUND), and else NULL.
 TUNE_API tune_status tune_search(const tune_summary **out, tune_context *context,
                                  const tune_problem *problem, const tune_search_options *options);
+
+/// The performance model's favourite among a few hundred candidates. It takes some 50 ms, needs no
+/// GPU or compiler, and is the same every time. It is neither checked nor stored.
+/// `*out` is borrowed as that of tune_best is.
+TUNE_API tune_status tune_pick(const tune_record **out, tune_context *context,
+                               const tune_problem *problem);
+
+// Schedules by hand
+
+/// The primitives applied to a problem so far. One thread uses a schedule at a time.
+typedef struct tune_schedule tune_schedule;
+
+/// Starts with no primitive. The caller owns `*out`, which borrows the problem.
+TUNE_API tune_status tune_schedule_open(tune_schedule **out, const tune_problem *problem);
+/// Accepts NULL.
+TUNE_API void tune_schedule_close(tune_schedule *schedule);
+/// Applies lines of the schedule language, formatted as by printf:
+///     tune_schedule_apply(schedule, "io, ii = split(C.i, %d)", rows);
+/// A line that fails (TUNE_ERR_PARSE, TUNE_ERR_SCHEDULE) changes nothing, and ends the call.
+TUNE_API tune_status tune_schedule_apply(tune_schedule *schedule, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/// One primitive per line, as tune_kernel_open takes them. Borrowed until the schedule changes.
+TUNE_API const char *tune_schedule_text(const tune_schedule *schedule);
+
+// Kernels
+
+/// A schedule that passed the postprocessors. It may take several launches. Threads may share a
+/// kernel in the calls that take it as const.
+typedef struct tune_kernel tune_kernel;
+
+/// Builds and postprocesses `schedule`, or fails with TUNE_ERR_PARSE, TUNE_ERR_SCHEDULE or
+/// TUNE_ERR_REJECTED. NULL stands for the best record, or else the model's pick.
+/// The caller owns `*out`, which is NULL on failure. It borrows the problem, but not the context.
+TUNE_API tune_status tune_kernel_open(tune_kernel **out, tune_context *context,
+                                      const tune_problem *problem, const char *schedule);
+/// Frees the kernel with everything borrowed from it. Accepts NULL.
+TUNE_API void tune_kernel_close(tune_kernel *kernel);
+
+/// Its primitives, one per line.
+TUNE_API const char *tune_kernel_schedule(const tune_kernel *kernel);
+/// The lowered loop nests, for people to read.
+TUNE_API const char *tune_kernel_ir(tune_kernel *kernel);
+/// CUDA C that needs no header, with an `extern "C"` function for each tune_call.
+TUNE_API const char *tune_kernel_source(tune_kernel *kernel);
+/// The performance model's time at the tuned sizes. It is not a measurement.
+TUNE_API double tune_kernel_estimate_us(tune_kernel *kernel);
+
+typedef struct {
+    const char *architecture; ///< As in "sm_90a".
+    const void *binary;       ///< The cubin.
+    size_t binary_bytes;
+    const char *ptx;                ///< For a driver that refuses the cubin, as the emulator does.
+    int64_t registers, spill_bytes; ///< Per thread, of the function that has most.
+} tune_image;
+
+/// Compiles at the first call, in another process. `*out` is borrowed from the kernel.
+TUNE_API tune_status tune_kernel_compile(const tune_image **out, tune_kernel *kernel);
+/// Compiles, runs the kernel in another process on the target's GPU or else the emulator, and
+/// compares it with the reference: TUNE_ERR_WRONG_RESULT or TUNE_ERR_DEVICE if it is at fault.
+TUNE_API tune_status tune_kernel_check(tune_kernel *kernel);
+
+// The launch description, for callers that launch the image themselves
+
+typedef enum {
+    TUNE_ROLE_INPUT = 0,
+    TUNE_ROLE_SCALAR = 1, ///< An input that is passed by value.
+    TUNE_ROLE_OUTPUT = 2,
+    TUNE_ROLE_TEMPORARY = 3, ///< A part of the workspace.
+} tune_role;
+
+/// Row-major. Its address must be a multiple of TUNE_ALIGNMENT.
+typedef struct {
+    const char *name;
+    const char *type; ///< As the workload language spells it.
+    tune_role role;
+    int rank;
+    const int64_t *shape;
+    int64_t pitch; ///< Elements from one row to the next.
+    int64_t bytes;
+    int64_t workspace_offset; ///< Of a temporary, in bytes.
+} tune_tensor;
+#define TUNE_ALIGNMENT 16
+
+/// The arguments of cuTensorMapEncodeTiled. Dimension 0 is the contiguous one. The elements are
+/// unsigned integers with strides of 1; nothing is interleaved, and the fill is zero.
+typedef struct {
+    int tensor; ///< Index in tune_description.tensors.
+    int element_bytes;
+    int rank;
+    int swizzle_bytes; ///< 32, 64, 128, or 0 for none.
+    const int64_t *extents, *box;
+    const int64_t *stride_bytes; ///< Of the dimensions from 1 on.
+} tune_tensor_map;
+
+/// One launch. The function's parameters are `tensors` (an address each, or a scalar's value), then
+/// `sizes` (a 32-bit int each), then `maps` (a CUtensorMap each).
+typedef struct {
+    const char *function;
+    int64_t grid[3];      ///< In blocks.
+    int64_t threads;      ///< The block is one-dimensional.
+    int64_t cluster;      ///< Blocks along x, which the function itself declares; 1 for none.
+    int64_t shared_bytes; ///< Dynamic; allow them with cuFuncSetAttribute.
+    bool persistent;      ///< Then any smaller number of clusters gives the same result.
+    int tensor_count, size_count, map_count;
+    const int *tensors; ///< Indices in tune_description.tensors.
+    const int64_t *sizes;
+    const tune_tensor_map *const *maps;
+} tune_call;
+
+typedef struct {
+    int parameter_count; ///< The first so many tensors: the inputs, then the outputs, as declared.
+    int tensor_count, call_count;
+    const tune_tensor *const *tensors;
+    const tune_call *const *calls; ///< In the order in which they run.
+    int64_t workspace_bytes;
+} tune_description;
+
+/// `sizes` has a value for each dynamic size, as the workload declares them; NULL stands for the
+/// tuned ones. With a size of 0 there is no call. `*out` is borrowed until the next description.
+TUNE_API tune_status tune_kernel_describe(const tune_description **out, tune_kernel *kernel,
+                                          const int64_t *sizes);
+/// The description's `workspace_bytes` alone.
+TUNE_API tune_status tune_kernel_workspace(int64_t *bytes, const tune_kernel *kernel,
+                                           const int64_t *sizes);
+
+// Launching
+
+/// A kernel that is loaded in one CUDA context. Immutable, so threads may share it.
+typedef struct tune_launcher tune_launcher;
+
+/// Compiles, and loads the kernel into this thread's current CUDA context, of which there must be
+/// one. The caller owns `*out`, which is NULL on failure. It borrows the kernel and that context.
+TUNE_API tune_status tune_launcher_open(tune_launcher **out, tune_kernel *kernel);
+/// Its launches must have ended. Accepts NULL.
+TUNE_API void tune_launcher_close(tune_launcher *launcher);
+
+typedef struct {
+    size_t struct_size;
+    void *stream; ///< A CUstream or cudaStream_t of the launcher's context; it may be capturing.
+    /// The inputs, then the outputs, as declared. A tensor is its address on the device, and a
+    /// scalar the address of its value on the host.
+    const void *const *arguments;
+    int64_t argument_count;
+    const int64_t *sizes; ///< As for tune_kernel_describe.
+    /// Device memory that nothing else uses until the launch has ended. With NULL, a kernel that
+    /// needs some takes it from the stream's memory pool.
+    void *workspace;
+    int64_t workspace_bytes;
+} tune_launch_options;
+#define TUNE_LAUNCH_INIT TUNE_INIT(tune_launch_options)
+
+/// Puts the kernel on the stream, and does not wait for it. Whichever context is current stays so.
+/// After TUNE_ERR_ARGUMENT, as for a misaligned address, nothing was launched.
+TUNE_API tune_status tune_launch(const tune_launcher *launcher, const tune_launch_options *options);
+
+// Extending the search. Callbacks run on the thread that called the library. They only borrow the
+// handles that they are given, and must not use the context.
+
+/// Either function may be NULL. It returns NULL to pass a candidate, or else the reason to reject
+/// it, which is copied. Given the same candidate again, it must do the same.
+typedef struct {
+    size_t struct_size;
+    const char *name; ///< What its rejections are counted under.
+    /// Follows the rules, in searches and in the pick, and may apply more primitives.
+    const char *(*rewrite)(void *user, tune_schedule *schedule);
+    /// Follows the built-in postprocessors. It also judges stored records, which are passed over
+    /// but kept, and whatever tune_kernel_open is given.
+    const char *(*verify)(void *user, tune_kernel *kernel);
+    void *user;
+} tune_postproc;
+#define TUNE_POSTPROC_INIT TUNE_INIT(tune_postproc)
+
+/// For all later calls that take the context, after those added before. Copies `postproc`.
+TUNE_API tune_status tune_context_add_postproc(tune_context *context,
+                                               const tune_postproc *postproc);
+
+/// A function that returns TUNE_ERR_WRONG_RESULT or TUNE_ERR_DEVICE blames the candidate, which is
+/// stored as failed. Any other failure ends the search with that status.
+typedef struct {
+    size_t struct_size;
+    const char *device; ///< What its times are stored as measured on.
+    /// Gives one reading, above 0, of a compiled and checked kernel. A candidate is read a few
+    /// times, and the leaders some twenty times more, in turn.
+    tune_status (*time)(void *user, tune_kernel *kernel, double *time_us);
+    /// Vouches for a kernel's results on `device`. NULL leaves that to tune_kernel_check.
+    tune_status (*check)(void *user, tune_kernel *kernel);
+    void *user;
+} tune_runner;
+#define TUNE_RUNNER_INIT TUNE_INIT(tune_runner)
+
+/// Later searches measure every trial with `runner`, which is copied; NULL restores the library's.
+TUNE_API tune_status tune_context_set_runner(tune_context *context, const tune_runner *runner);
 
 #ifdef __cplusplus
 }

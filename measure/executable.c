@@ -15,6 +15,7 @@ Executable executable_make(Arena *arena, const Problem *problem, const Program *
         .program = program,
         .cubin = image->cubin,
         .ptx = image->ptx,
+        .most = image->most,
         .tensor_count = program->tensors.count,
         .launch_count = program->kernels.count,
         .tensors = tensors,

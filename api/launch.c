@@ -1,0 +1,157 @@
+// Launches in the caller's own process, on its context, stream and memory.
+#include "api/kernel.h"
+
+#include "measure/launch.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct tune_launcher {
+    Arena *arena;
+    const tune_kernel *kernel;
+    Driver driver;
+    CUcontext context;
+    CUmodule module;
+    LoadedKernel *functions;
+};
+
+// The driver is asked for by its soname, which finds the one that the caller has loaded.
+static tune_status load(tune_launcher *self) {
+    const Driver *driver = &self->driver;
+    const Executable *executable = &self->kernel->executable;
+    TRY(driver_open(&self->driver, SYSTEM_DRIVER));
+    TRY(DRIVER_CALL(driver, cuCtxGetCurrent, &self->context));
+    if (!self->context)
+        return error_set(TUNE_ERR_ARGUMENT, "this thread has no current CUDA context; set one with "
+                                            "cuCtxSetCurrent or cudaSetDevice");
+    TRY(launch_load_module(&self->module, driver, executable->cubin, executable->ptx));
+    CUdevice device;
+    int sm_count = 0;
+    TRY(DRIVER_CALL(driver, cuCtxGetDevice, &device));
+    TRY(DRIVER_CALL(driver, cuDeviceGetAttribute, &sm_count,
+                    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device));
+    self->functions = ARENA_ARRAY(self->arena, LoadedKernel, executable->launch_count);
+    for (int k = 0; k < executable->launch_count; k++)
+        TRY(launch_prepare(&self->functions[k], driver, self->module, &executable->launches[k],
+                           sm_count));
+    return TUNE_OK;
+}
+
+tune_status tune_launcher_open(tune_launcher **out, tune_kernel *kernel) {
+    *out = NULL;
+    TRY(tune_kernel_compile(&(const tune_image *){NULL}, kernel));
+    Arena *arena = arena_new();
+    tune_launcher *self = ARENA_NEW(arena, tune_launcher, .arena = arena, .kernel = kernel);
+    tune_status status = load(self);
+    if (status == TUNE_OK)
+        *out = self;
+    else
+        tune_launcher_close(self);
+    return status;
+}
+
+void tune_launcher_close(tune_launcher *launcher) {
+    if (!launcher)
+        return;
+    const Driver *driver = &launcher->driver;
+    if (launcher->module && driver->cuCtxPushCurrent(launcher->context) == CUDA_SUCCESS) {
+        driver->cuModuleUnload(launcher->module);
+        driver->cuCtxPopCurrent(&(CUcontext){NULL});
+    }
+    arena_free(launcher->arena);
+}
+
+static tune_status check_address(const void *address, const char *name) {
+    if (!address)
+        return error_set(TUNE_ERR_ARGUMENT, "'%s' is NULL", name);
+    if ((uintptr_t)address % TUNE_ALIGNMENT)
+        return error_set(TUNE_ERR_ARGUMENT, "the address of '%s', %p, is not a multiple of %d",
+                         name, address, TUNE_ALIGNMENT);
+    return TUNE_OK;
+}
+
+static tune_status check_arguments(const tune_kernel *kernel, const tune_launch_options *options) {
+    const Problem *problem = kernel->problem->problem;
+    if (!options->arguments || options->argument_count != problem->parameters.count)
+        return error_set(TUNE_ERR_ARGUMENT, "%s takes %d arguments, not %" PRId64, problem->name,
+                         problem->parameters.count,
+                         options->arguments ? options->argument_count : 0);
+    for (int i = 0; i < problem->parameters.count; i++) {
+        const Buffer *parameter = problem->parameters.items[i];
+        if (parameter->role != ROLE_SCALAR || !options->arguments[i])
+            TRY(check_address(options->arguments[i], parameter->name));
+    }
+    return TUNE_OK;
+}
+
+static tune_status check_workspace(const tune_launch_options *options, int64_t needed) {
+    if (!options->workspace || needed == 0)
+        return TUNE_OK;
+    if (options->workspace_bytes < needed)
+        return error_set(TUNE_ERR_ARGUMENT,
+                         "the workspace has %" PRId64 " bytes, but the kernel needs %" PRId64,
+                         options->workspace_bytes, needed);
+    return check_address(options->workspace, "workspace");
+}
+
+static Argument argument_for(const tune_kernel *kernel, int tensor,
+                             const tune_launch_options *options, const LaunchSizes *sizes) {
+    const Buffer *buffer = kernel->tensors[tensor].buffer;
+    if (tensor >= options->argument_count)
+        return (uintptr_t)options->workspace +
+               (Argument)api_workspace_offset(kernel, tensor, sizes);
+    if (buffer->role != ROLE_SCALAR)
+        return (uintptr_t)options->arguments[tensor];
+    Argument bits = 0;
+    memcpy(&bits, options->arguments[tensor], (size_t)buffer_bytes(buffer));
+    return bits;
+}
+
+static tune_status enqueue(const tune_launcher *self, const tune_launch_options *options,
+                           const LaunchSizes *sizes) {
+    const Program *program = &self->kernel->program;
+    Argument arguments[program->tensors.count];
+    for (int i = 0; i < program->tensors.count; i++)
+        arguments[i] = argument_for(self->kernel, i, options, sizes);
+    for (int k = 0; k < program->kernels.count; k++) {
+        Launch launch = kernel_launch_at(&program->kernels.items[k], sizes->values);
+        launch.grid[0] = launch_width(&self->functions[k], &launch);
+        TRY(launch_enqueue(&self->driver, &self->functions[k], &launch, arguments,
+                           options->stream));
+    }
+    return TUNE_OK;
+}
+
+// The pool's memory is ordered with the stream, so concurrent launches and graphs never share it.
+static tune_status enqueue_with_pool(const tune_launcher *self, tune_launch_options options,
+                                     const LaunchSizes *sizes, int64_t workspace_bytes) {
+    const Driver *driver = &self->driver;
+    CUdeviceptr workspace;
+    TRY(DRIVER_CALL(driver, cuMemAllocAsync, &workspace, (size_t)workspace_bytes, options.stream));
+    options.workspace = device_pointer(workspace);
+    tune_status status = enqueue(self, &options, sizes);
+    CUresult freed = driver->cuMemFreeAsync(workspace, options.stream);
+    return status == TUNE_OK ? driver_status(driver, freed, "cuMemFreeAsync") : status;
+}
+
+tune_status tune_launch(const tune_launcher *launcher, const tune_launch_options *given) {
+    REQUIRE(launcher);
+    tune_launch_options options = TUNE_LAUNCH_INIT;
+    TRY(api_read_options(&options, sizeof options,
+                         SIZE_THROUGH(tune_launch_options, workspace_bytes), given));
+    LaunchSizes sizes;
+    TRY(api_read_sizes(&sizes, launcher->kernel, options.sizes));
+    if (sizes.empty)
+        return TUNE_OK;
+    TRY(check_arguments(launcher->kernel, &options));
+    int64_t workspace_bytes = api_workspace_bytes(launcher->kernel, &sizes);
+    TRY(check_workspace(&options, workspace_bytes));
+
+    const Driver *driver = &launcher->driver;
+    TRY(DRIVER_CALL(driver, cuCtxPushCurrent, launcher->context));
+    tune_status status = workspace_bytes > 0 && !options.workspace
+                             ? enqueue_with_pool(launcher, options, &sizes, workspace_bytes)
+                             : enqueue(launcher, &options, &sizes);
+    driver->cuCtxPopCurrent(&(CUcontext){NULL});
+    return status;
+}

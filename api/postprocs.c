@@ -1,0 +1,105 @@
+// A caller's own postprocessors, and the best record that they admit.
+#include "api/kernel.h"
+
+#include <string.h>
+
+enum { RUNNERS_UP = 4000 }; // Searched for a record that they admit.
+
+tune_status tune_context_add_postproc(tune_context *context, const tune_postproc *given) {
+    REQUIRE(context);
+    tune_postproc postproc = TUNE_POSTPROC_INIT;
+    TRY(api_read_options(&postproc, sizeof postproc, SIZE_THROUGH(tune_postproc, user), given));
+    if (!postproc.name || !(postproc.rewrite || postproc.verify))
+        return error_set(TUNE_ERR_ARGUMENT, "a postprocessor needs a name, and rewrite or verify");
+    postproc.name = arena_strdup(context->arena, postproc.name);
+    VEC_PUSH(context->arena, &context->postprocs, postproc);
+    return TUNE_OK;
+}
+
+static tune_status judge(const tune_postproc *postproc, const char *reason,
+                         const char **rejected_by) {
+    if (!reason)
+        return TUNE_OK;
+    *rejected_by = postproc->name;
+    return error_set(TUNE_ERR_REJECTED, "%s", reason);
+}
+
+tune_status api_verify(const tune_context *context, tune_kernel *kernel, const char **rejected_by) {
+    for (int i = 0; i < context->postprocs.count; i++) {
+        const tune_postproc *postproc = &context->postprocs.items[i];
+        if (postproc->verify)
+            TRY(judge(postproc, postproc->verify(postproc->user, kernel), rejected_by));
+    }
+    return TUNE_OK;
+}
+
+bool api_admits(const tune_context *context, const tune_problem *problem, const char *schedule) {
+    if (context->postprocs.count == 0)
+        return true;
+    tune_kernel *kernel;
+    bool admitted = api_kernel_lower(&kernel, problem, schedule) == TUNE_OK &&
+                    api_verify(context, kernel, &(const char *){NULL}) == TUNE_OK;
+    tune_kernel_close(kernel);
+    return admitted;
+}
+
+typedef struct {
+    const tune_context *context;
+    const tune_problem *problem;
+} Subject;
+
+static tune_status rewrite_candidate(void *subject, Schedule *sched, const char **rejected_by) {
+    const tune_context *context = ((const Subject *)subject)->context;
+    tune_schedule schedule = {.sched = sched};
+    for (int i = 0; i < context->postprocs.count; i++) {
+        const tune_postproc *postproc = &context->postprocs.items[i];
+        if (postproc->rewrite)
+            TRY(judge(postproc, postproc->rewrite(postproc->user, &schedule), rejected_by));
+    }
+    return TUNE_OK;
+}
+
+static tune_status verify_candidate(void *context, const char *schedule, const Program *program,
+                                    const char **rejected_by) {
+    const Subject *subject = context;
+    tune_kernel *kernel = api_kernel_new(arena_new(), subject->problem, schedule, program);
+    tune_status status = api_verify(subject->context, kernel, rejected_by);
+    tune_kernel_close(kernel);
+    return status;
+}
+
+ExtraPostprocs api_extra_postprocs(const tune_context *context, const tune_problem *problem) {
+    if (context->postprocs.count == 0)
+        return (ExtraPostprocs){0};
+    return (ExtraPostprocs){rewrite_candidate, verify_candidate,
+                            ARENA_NEW(context->results, Subject, context, problem)};
+}
+
+static tune_status find_admitted(Record *out, const tune_context *context, Database *db,
+                                 const tune_problem *problem, const char *source,
+                                 const char *device) {
+    Records leaders;
+    TRY(db_leaders(&leaders, context->results, db, &problem->key, source, device, RUNNERS_UP));
+    for (int i = 0; i < leaders.count; i++) {
+        *out = leaders.items[i];
+        if (out->checked_on && api_admits(context, problem, out->schedule))
+            return TUNE_OK;
+    }
+    return error_set(TUNE_ERR_NOT_FOUND, "the added postprocessors reject every checked record");
+}
+
+tune_status api_best(const tune_record **out, const tune_context *context, Database *db,
+                     const tune_problem *problem, const char *device) {
+    *out = NULL;
+    Record best, record;
+    TRY(db_best(&best, context->results, db, &problem->key, device));
+    record = best;
+    if (!api_admits(context, problem, best.schedule)) {
+        tune_status status = find_admitted(&record, context, db, problem, best.source, best.device);
+        if (status == TUNE_ERR_NOT_FOUND && strcmp(best.source, SOURCE_MEASURED) == 0)
+            status = find_admitted(&record, context, db, problem, SOURCE_ESTIMATED, "");
+        TRY(status);
+    }
+    *out = tuner_public_record(context->results, &record);
+    return TUNE_OK;
+}
