@@ -37,8 +37,16 @@ static tune_status turn_to_key(Admission *self, const RecordKey *key) {
     return TUNE_OK;
 }
 
-// Labels are printed as they are, and a terminal obeys control characters.
-static tune_status check_labels(const RecordKey *key, const Record *record) {
+// Those of ASCII, and U+0080 to U+009F.
+static bool has_controls(const char *text, const char *except) {
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if ((*at < ' ' && !strchr(except, *at)) || (*at == 0xC2 && at[1] < 0xA0))
+            return true;
+    return false;
+}
+
+// Labels and schedules are printed as they are, and a terminal obeys control characters.
+static tune_status check_printed_text(const RecordKey *key, const Record *record) {
     const struct {
         const char *name, *text;
     } labels[] = {{"workload", key->workload},
@@ -50,13 +58,12 @@ static tune_status check_labels(const RecordKey *key, const Record *record) {
                   {"driver_version", record->driver_version}};
     for (size_t i = 0; i < COUNT_OF(labels); i++) {
         const char *text = labels[i].text ? labels[i].text : "";
-        size_t length = 0;
-        while ((unsigned char)text[length] >= ' ')
-            length++;
-        if (text[length] || length > MAX_LABEL_BYTES)
+        if (has_controls(text, "") || strlen(text) > MAX_LABEL_BYTES)
             return error_set(TUNE_ERR_PARSE, "\"%s\" must be one line of at most %d bytes",
                              labels[i].name, MAX_LABEL_BYTES);
     }
+    if (has_controls(record->schedule, "\t\r\n"))
+        return error_set(TUNE_ERR_PARSE, "\"schedule\" has a control character; remove it");
     return TUNE_OK;
 }
 
@@ -92,7 +99,7 @@ static const char *broken_rule(const RecordKey *key, const Record *record) {
 }
 
 static tune_status check_record(Admission *self, const RecordKey *key, const Record *record) {
-    TRY(check_labels(key, record));
+    TRY(check_printed_text(key, record));
     const char *rule = broken_rule(key, record);
     if (rule)
         return error_set(TUNE_ERR_PARSE, "%s", rule);

@@ -115,6 +115,8 @@ static void test_a_bad_line_is_named_and_nothing_is_imported(void **state) {
         {log_line(arena, 8, "'source': 'guessed'"), "\"source\" must be"},
         {log_line(arena, 8, "'recorded_at': 'tomorrow'"), "\"recorded_at\" must be"},
         {log_line(arena, 8, "'workload': 'a\\nb'"), "\"workload\" must be one line"},
+        {log_line(arena, 8, "'device': '\\u009b0m'"), "\"device\" must be one line"},
+        {log_line(arena, 8, "'schedule': '# \\u001b[0m'"), "has a control character"},
         {log_line(arena, 8, "'target': '../h100'"), "unknown target"},
         {log_line(arena, 8, "'shape': {'N': 0}"), "bad shape"},
         {log_line(arena, 8, "'dynamic': 'M'"), "'M'"},
