@@ -48,6 +48,7 @@ static const Expr *legalize(Arena *arena, const Expr *expr, void *context) {
                           legalize(arena, expr->args[0], retyping));
     case EXPR_SELECT:
     case EXPR_BROADCAST:
+    case EXPR_LANES:
         return ir_map_args(arena, expr, legalize, retyping);
     default:
         postproc_reject(retyping->lowering, "%s cannot compute '%s' in bf16",

@@ -121,6 +121,45 @@ static const Expr *widen(Arena *arena, const Expr *expr, void *context) {
     return self->host->vectors == VECTORS_SSE2 ? expr : intrinsic_fuse_product(arena, expr);
 }
 
+// Registers cannot be indexed by a loop, so the scalar one works on copies of them in memory.
+typedef struct {
+    const Widener *widener;
+    ExprList originals, copies;
+    StmtList stmts;
+} Spills;
+
+static const Expr *spill(Arena *arena, const Expr *access, void *context) {
+    Spills *spills = context;
+    const Widener *self = spills->widener;
+    if (access->buffer->scope != SCOPE_LOCAL || !is_contiguous(self, access) ||
+        type_bits(access->type) < 8 ||
+        buffer_offset(arena, access)->hi >= buffer_elements(access->buffer))
+        return access;
+    for (int i = 0; i < spills->originals.count; i++)
+        if (ir_equal(spills->originals.items[i], access))
+            return spills->copies.items[i];
+    const Buffer *array = buffer_new_array(arena, "edge", access->type, SCOPE_SHARED, self->width);
+    const Expr *copy = ir_load(arena, array, (const Expr *[]){ir_var(arena, self->lane)});
+    VEC_PUSH(arena, &spills->originals, access);
+    VEC_PUSH(arena, &spills->copies, copy);
+    VEC_PUSH(arena, &spills->stmts,
+             ir_store(arena, as_vector(self, copy), as_vector(self, access)));
+    return copy;
+}
+
+static const Stmt *at_the_edge(const Widener *self, GuardedStore store) {
+    Arena *arena = self->arena;
+    Spills spills = {self};
+    const Expr *place = spill(arena, store.place, &spills);
+    const Expr *value = ir_rewrite_loads(arena, store.value, spill, &spills);
+    const Stmt *scalar = ir_if(arena, store.guard, ir_store(arena, place, value));
+    return IR_SEQ(arena, ir_seq_of(arena, &spills.stmts),
+                  ir_for(arena, self->lane, ir_int(arena, self->width), (LoopMarks){0}, scalar),
+                  place == store.place
+                      ? NULL
+                      : ir_store(arena, as_vector(self, store.place), as_vector(self, place)));
+}
+
 // NULL if the lanes cannot be stored together.
 static const Stmt *widen_store(Widener *self, GuardedStore store) {
     Arena *arena = self->arena;
@@ -129,11 +168,11 @@ static const Stmt *widen_store(Widener *self, GuardedStore store) {
         return NULL;
     const Stmt *vector =
         ir_store(arena, as_vector(self, store.place), widen(arena, store.value, self));
-    const Stmt *scalar = ir_if(arena, ir_assume(arena, store.guard, guard),
-                               ir_store(arena, store.place, store.value));
-    const Stmt *scalars =
-        ir_for(arena, self->lane, ir_int(arena, self->width), (LoopMarks){0}, scalar);
-    return ir_if(arena, guard, ir_if_else(arena, self->is_inside, vector, scalars));
+    if (ir_is_int(self->is_inside, 1))
+        return ir_if(arena, guard, vector);
+    store.guard = ir_assume(arena, store.guard, guard);
+    return ir_if(arena, guard,
+                 ir_if_else(arena, self->is_inside, vector, at_the_edge(self, store)));
 }
 
 static const Stmt *in_vectors(Arena *arena, const Host *host, const Stmt *loop, int width) {

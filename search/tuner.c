@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "codegen/backend.h"
 #include "db/rejections.h"
+#include "measure/work.h"
 #include "search/session.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { CHECKED_LEADERS = 3 };
+enum { CHECKED_LEADERS = 3, MOST_SCALAR_WORK = 1 << 26 };
 
 // An estimate cannot take the place of a measurement.
 static tune_status require_something_to_remeasure(const Session *session) {
@@ -132,7 +133,9 @@ tune_status tuner_plain_in(const Executable **out, Arena *arena, const Problem *
     if (runner->device.emulated)
         return TUNE_OK;
     Schedule *sched = sched_new(arena, problem);
-    TRY(rules_apply_plain(sched));
+    // Scalar loops would keep a cpu on a large problem for minutes.
+    bool needs_tiles = runner->target.cpu && problem_work(problem) > MOST_SCALAR_WORK;
+    TRY(needs_tiles ? rules_apply(sched, &runner->target, NULL) : rules_apply_plain(sched));
     Pipeline pipeline;
     TRY(postproc_bind(&pipeline, &runner->target, NULL));
     Program *program = ARENA_ARRAY(arena, Program, 1);

@@ -92,6 +92,10 @@ static int even_out(int64_t extent, int wished, int step) {
     return (int)round_up(ceil_div(extent, ceil_div(extent, wished)), step);
 }
 
+static bool is_ragged(const Blocking *self, Side side) {
+    return self->extents[side] % rule_cpu_lanes(self->ruler) != 0;
+}
+
 static void choose_blocks(Blocking *self) {
     Ruler *ruler = self->ruler;
     for (Side side = SIDE_M; side <= SIDE_N; side++) {
@@ -110,6 +114,7 @@ static void choose_blocks(Blocking *self) {
     }
     // A computed operand mostly takes eight values from a word.
     bool is_computed = computed_by(self, factor_of(self, &self->group->fused.items[0], SIDE_N));
+    steps = self->along_k && is_ragged(self, SIDE_K) ? 1 : steps;
     self->k_unroll =
         rule_choose(ruler, "unroll_k",
                     options_at_most(OPTIONS(1, 2, 4, 8), min_i64(steps, is_computed ? 8 : 4)));
@@ -126,6 +131,8 @@ static void choose_packing(Blocking *self) {
         bool in_vectors = self->along_k || side == SIDE_N;
         bool can_stay = in_vectors ? runs_along(self, side, self->along_k ? SIDE_K : SIDE_N)
                                    : factor_of(self, first, side)->type == TYPE_F32;
+        // A pack has no edge, so the unit's code is spared the test for one.
+        can_stay &= self->along_k || side == SIDE_M || !is_ragged(self, SIDE_N);
         bool is_reused = self->extents[other_side(side)] > self->unit[other_side(side)];
         self->packs[side] =
             !can_stay || rule_maybe(self->ruler, side == SIDE_M ? "pack_m" : "pack_n", is_reused);
