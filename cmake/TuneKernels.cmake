@@ -60,11 +60,12 @@ function(tune_add_kernels target)
         set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES -pthread m)
         set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES -pthread m)
     else()
-        _tune_link_driver(${target})
+        tune_link_driver(${target})
     endif()
 endfunction()
 
-function(_tune_link_driver target)
+# Gives a target cuda.h and the driver, for one that calls it without replayed kernels.
+function(tune_link_driver target)
     set(roots ${TUNE_CUDA_ROOT} ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} /usr/local/cuda)
     find_path(TUNE_CUDA_INCLUDE_DIR cuda.h HINTS ${roots} PATH_SUFFIXES include
               DOC "The folder of cuda.h")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -120,6 +122,27 @@ def compare_winner(session: Session, search: Json) -> Json:
     return session.compare(MAIN_JOB, search, ["cublaslt"])
 
 
+def check_pytorch(session: Session) -> Json:
+    if not session.on_gpu or not importlib.util.find_spec("torch"):
+        return {"ok": True, "missing": "not run: it needs a GPU and PyTorch"}
+    example = Path(__file__).parents[2] / "examples/pytorch_kernel.py"
+    outcome = session.run([sys.executable, example, session.programs / "libtune.so.0"])
+    if outcome.status:
+        return {**outcome.output, "ok": False, "error": outcome.error}
+    if outcome.output["device"] != "cuda":
+        return {
+            "ok": True,
+            "missing": "not run on the GPU, which this PyTorch cannot use",
+        }
+    return {**outcome.output, "ok": True}
+
+
+def describe_pytorch(step: Json) -> str:
+    if not step["ok"]:
+        return f"FAILED: {step.get('equal_to_pytorch') or step['error']}"
+    return str(step.get("missing") or "a kernel on its tensors gave its results")
+
+
 def describe_runs(step: Json) -> str:
     if "passed" not in step:
         return str(step.get("missing") or f"FAILED: {step['error']}")
@@ -153,6 +176,7 @@ def run_acceptance(
 
     record("corpus", check_corpus(session, corpus), describe_runs)
     record("schedules", check_samples(session, samples), describe_runs)
+    record("pytorch", check_pytorch(session), describe_pytorch)
     record("main_job", run_main_job(session, trials), describe_search)
     record(
         "comparison", compare_winner(session, report["main_job"]), describe_comparison

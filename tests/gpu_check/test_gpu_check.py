@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import runpy
 import sqlite3
 import subprocess
 import tempfile
@@ -60,6 +61,7 @@ class Rehearsal(unittest.TestCase):
         self.assertEqual(report["main_job"]["best"]["source"], "estimated")
         self.assertEqual(report["comparison"]["timings"], {})
         self.assertIn("cublaslt", report["comparison"]["missing"])
+        self.assertIn("needs a GPU", report["pytorch"]["missing"])
 
     def test_the_suite_goes_on_from_its_report_and_from_no_other(self) -> None:
         suite = ["--suite", "--trials", "4", "--only"]
@@ -117,6 +119,28 @@ class Rehearsal(unittest.TestCase):
     def test_python_finds_the_nvrtc_of_a_bundle(self) -> None:
         path = library_environment(self.folder)["LD_LIBRARY_PATH"]
         self.assertIn(str(self.folder), path.split(":"))
+
+    def test_the_pytorch_example_launches_through_the_bundles_library(self) -> None:
+        example = runpy.run_path(str(SOURCE / "examples/pytorch_kernel.py"))
+        driver = ctypes.CDLL(str(BUILD / "emulator/libcuda.so.1"))
+        context, x, y = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+        values = (ctypes.c_float * 4)(1, 2, 3, 4)
+        size = ctypes.c_size_t(ctypes.sizeof(values))
+        driver.cuInit(0)
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        driver.cuCtxSetCurrent(context)
+        for tensor in (x, y):
+            driver.cuMemAlloc_v2(ctypes.byref(tensor), size)
+            driver.cuMemcpyHtoD_v2(tensor, values, size)
+        kernel = example["Kernel"](
+            str(self.folder / "tune-bundle/libtune.so.0"),
+            "size M = 64\ninput X[M]: f32\noutput Y[i < M] = X[i] * 10.0\n",
+            "auto",
+        )
+        kernel.launch(0, [x.value, y.value], 3)
+        kernel.close()
+        driver.cuMemcpyDtoH_v2(values, y, size)
+        self.assertEqual(list(values), [10, 20, 30, 4])
 
     def test_only_a_peer_with_our_results_is_timed(self) -> None:
         workload = self.folder / "copy.workload"
