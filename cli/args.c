@@ -27,8 +27,9 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_DRY_RUN] = {"dry-run", NULL, "only print the problems"},
     [OPTION_TRIALS] = {"trials", "N", "trials to reach, stored ones included; default: 2000"},
     [OPTION_TIME] = {"time", "DURATION", "begin no trial after 90s, 10m, 1h30m, ..."},
-    [OPTION_STRATEGY] = {"strategy", "NAME", "evolutionary (the default) or random",
-                         "evolutionary random"},
+    [OPTION_PATIENCE] = {"patience", "N", "stop once N trials in a row gain less than 1%"},
+    [OPTION_STRATEGY] = {"strategy", "NAME", "learned (the default), evolutionary or random",
+                         "learned evolutionary random"},
     [OPTION_DEVICES] = {"devices", "GPUS", "0,1,2,3 or all: a worker on each; default: one GPU",
                         "all"},
     [OPTION_SCHEDULE] = {"schedule", "FILE", "default: the best record, or else the model's pick"},
@@ -40,6 +41,7 @@ static const OptionInfo options[OPTIONS] = {
     [OPTION_COUNT] = {"count", "N", "how many schedules"},
     [OPTION_OUT] = {"out", "FOLDER|FILE", "the folder to write to, or the report's file"},
     [OPTION_BEST] = {"best", NULL, "only the best record of each problem"},
+    [OPTION_TABLE] = {"table", NULL, "one problem's measured trials, as CSV for bench/spaces"},
     [OPTION_LOG] = {"log", "FILE", "a log of `tune export`; default: the database"},
     [OPTION_NAME] = {"name", "NAME", "of the files and the function, or the functions' prefix"},
     [OPTION_EMIT] = {"emit", "FORM",
@@ -224,6 +226,7 @@ static tune_status read_values(Args *args) {
     enum { MOST_CANDIDATES = 1000000000, MOST_JOBS = 1024, MOST_SHARDS = 4096 };
     args->db = args->given[OPTION_DB] ? args->given[OPTION_DB] : "tune.db";
     TRY(read_count(&args->trials, args, OPTION_TRIALS, MOST_CANDIDATES));
+    TRY(read_count(&args->patience, args, OPTION_PATIENCE, MOST_CANDIDATES));
     TRY(read_count(&args->count, args, OPTION_COUNT, MOST_CANDIDATES));
     TRY(read_count(&args->shards, args, OPTION_TENSOR_PARALLEL, MOST_SHARDS));
     TRY(read_count(&args->jobs, args, OPTION_JOBS, MOST_JOBS));

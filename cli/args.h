@@ -20,6 +20,7 @@ typedef enum {
     OPTION_DRY_RUN,
     OPTION_TRIALS,
     OPTION_TIME,
+    OPTION_PATIENCE,
     OPTION_STRATEGY,
     OPTION_DEVICES,
     OPTION_SCHEDULE,
@@ -30,6 +31,7 @@ typedef enum {
     OPTION_COUNT,
     OPTION_OUT,
     OPTION_BEST,
+    OPTION_TABLE,
     OPTION_LOG,
     OPTION_NAME,
     OPTION_EMIT,
@@ -85,7 +87,7 @@ typedef struct {
     const char *given[OPTIONS]; // As typed; "" for an option without a value, NULL if absent.
     // Their values, or else the defaults:
     const char *db;
-    int64_t trials, count, jobs, shards, threads;
+    int64_t trials, patience, count, jobs, shards, threads;
     uint64_t seed;
     double seconds;
 } Args;

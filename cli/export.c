@@ -2,6 +2,7 @@
 #include "cli/output.h"
 #include "db/log.h"
 #include "db/transfer.h"
+#include "search/table_export.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,33 @@ static tune_status print_entry(void *context, const RecordKey *key, const Record
     return printed ? TUNE_OK : error_from_errno("cannot write the log");
 }
 
+static tune_status export_table(Cli *cli) {
+    if (!cli->problem || cli->args.given[OPTION_BEST])
+        return error_set(TUNE_ERR_ARGUMENT, "--table takes all trials of one problem, as in: "
+                                            "tune export --table --workload matmul_bf16");
+    Database *db;
+    TRY(db_open(&db, cli->args.db, DB_READ));
+    ExportedTable table;
+    tune_status status = table_export(&table, cli->arena, db, &cli->problem->key);
+    db_close(db);
+    TRY(status);
+    print_notice(cli, "%d trials measured on %s.", table.rows, table.device);
+    if (table.left_out)
+        print_notice(cli, "%d more are left out: they have no answers of their own.",
+                     table.left_out);
+    if (cli->json)
+        json_set_text(cli->json, "table", table.text);
+    else
+        fputs(table.text, stdout);
+    return TUNE_OK;
+}
+
 tune_status command_export(Cli *cli) {
+    const char *const *given = cli->args.given;
+    if (given[OPTION_TABLE])
+        return export_table(cli);
+    if (cli->problem || given[OPTION_SHAPE] || given[OPTION_TARGET] || given[OPTION_DYNAMIC])
+        return error_set(TUNE_ERR_ARGUMENT, "a log has every problem; only --table takes one");
     bool best_only = cli->args.given[OPTION_BEST];
     Database *db;
     TRY(db_open(&db, cli->args.db, DB_READ));

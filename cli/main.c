@@ -15,8 +15,8 @@ static const Command commands[] = {
     {.name = "search",
      .summary = "Search for the fastest schedule, going on from the stored trials.",
      .example = "tune --workload matmul_bf16 --trials 2000",
-     .options = PROBLEM | MANY | FLAG(TRIALS) | FLAG(TIME) | FLAG(STRATEGY) | FLAG(DB) |
-                FLAG(SEED) | FLAG(JOBS) | FLAG(DEVICES),
+     .options = PROBLEM | MANY | FLAG(TRIALS) | FLAG(TIME) | FLAG(PATIENCE) | FLAG(STRATEGY) |
+                FLAG(DB) | FLAG(SEED) | FLAG(JOBS) | FLAG(DEVICES),
      .reads_problem = true,
      .run = command_search},
     {.name = "remeasure",
@@ -59,7 +59,7 @@ static const Command commands[] = {
     {.name = "export",
      .summary = "Print the stored records as a log, in JSON Lines.",
      .example = "tune export --best > kernels.jsonl",
-     .options = FLAG(BEST) | FLAG(DB),
+     .options = FLAG(BEST) | FLAG(TABLE) | PROBLEM | FLAG(DB),
      .run = command_export},
     {.name = "import",
      .operand = "LOG.jsonl|OTHER.db ...",

@@ -15,6 +15,8 @@ static const struct {
     [TUNE_STOP_EXHAUSTED] = {"exhausted", "the space is exhausted: it has no more candidates"},
     [TUNE_STOP_STALLED] = {"stalled", "the space seems exhausted: no new candidate turns up"},
     [TUNE_STOP_CANCELLED] = {"interrupted", "interrupted; the same command goes on from here"},
+    [TUNE_STOP_CONVERGED] = {"converged",
+                             "the search has converged: its latest trials gained less than 1%"},
 };
 
 static void add_reasons(json_t *counts, json_t *examples, const tune_reason *reason) {
@@ -38,6 +40,8 @@ void search_describe(json_t *object, const RecordKey *key, const tune_summary *s
     json_set_integer(object, "trials", summary->trials);
     json_set_integer(object, "earlier_trials", summary->earlier_trials);
     json_set_text(object, "stopped", stops[summary->stop].name);
+    json_set_text(object, "cost_model", summary->cost_model);
+    json_set_text(object, "why_not_learned", summary->why_not_learned);
     json_set_real(object, "seconds", summary->seconds);
     describe_losses(object, summary);
     json_t *best = summary->best ? json_object() : json_null();
@@ -63,6 +67,11 @@ static void print_reasons(const char *heading, const tune_reason *first,
     putchar('\n');
 }
 
+static const char *explain_model(const Cli *cli, const tune_summary *summary) {
+    return arena_printf(cli->arena, "analytic only, since %s; see `tune doctor`",
+                        summary->why_not_learned);
+}
+
 void search_print_trials(const Cli *cli, const tune_summary *summary) {
     const char *earlier = summary->earlier_trials ? arena_printf(cli->arena, " (%lld found done)",
                                                                  (long long)summary->earlier_trials)
@@ -70,6 +79,8 @@ void search_print_trials(const Cli *cli, const tune_summary *summary) {
     print_field("trials", "%lld %s%s in %s, stored in %s", (long long)summary->trials,
                 summary->device ? "measured" : "estimated", earlier,
                 format_seconds(cli->arena, summary->seconds), cli->args.db);
+    if (summary->why_not_learned)
+        print_field("model", "%s", explain_model(cli, summary));
     if (stops[summary->stop].explanation)
         print_field("stopped", "%s", stops[summary->stop].explanation);
 }
@@ -117,6 +128,8 @@ void search_print_caveats(const Cli *cli, const tune_summary *summary) {
     if (stops[summary->stop].explanation)
         print_notice(cli, "Stopped after %lld trials: %s.", (long long)summary->trials,
                      stops[summary->stop].explanation);
+    if (summary->why_not_learned)
+        print_notice(cli, "The cost model was %s.", explain_model(cli, summary));
     if (!summary->device)
         print_notice(cli, "%s", search_explain_estimates(cli, summary));
 }
@@ -125,6 +138,7 @@ tune_search_options search_begin(const Cli *cli, ProgressLine *line) {
     tune_search_options options = TUNE_SEARCH_INIT;
     options.trials = cli->args.trials;
     options.seconds = cli->args.seconds;
+    options.patience = cli->args.patience;
     options.seed = cli->args.seed;
     options.strategy = cli->args.given[OPTION_STRATEGY];
     options.progress = cli->args.given[OPTION_QUIET] ? NULL : progress_show;

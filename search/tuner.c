@@ -87,6 +87,12 @@ static tune_status total_rejections(tune_summary *summary, Arena *arena, const S
     return TUNE_OK;
 }
 
+static const char *cost_model_of(const Session *session) {
+    if (strategy_learns(session->strategy))
+        return "learned";
+    return !session->measures || strategy_uses_model(session->strategy) ? "analytic" : "none";
+}
+
 static tune_status summarize(const tune_summary **out, Arena *arena, Session *session,
                              bool cancelled) {
     const Tuning *tuning = &session->tuning;
@@ -106,6 +112,9 @@ static tune_status summarize(const tune_summary **out, Arena *arena, Session *se
         .stop = cancelled ? TUNE_STOP_CANCELLED : session->stop,
         .failed = reasons_list(arena, &session->failed), .library_time_us = session->library_us,
         .seconds = clock_seconds() - session->began_s, .other_gpu = session->measures ? NULL : gpu);
+    summary->cost_model = cost_model_of(session);
+    if (session->why_not_learned)
+        summary->why_not_learned = arena_strdup(arena, session->why_not_learned);
     TRY(total_rejections(summary, arena, session));
     *out = summary;
     if (cancelled)
