@@ -40,7 +40,7 @@ static void describe_variant(Text *text, const Variant *variant, const char *con
     text_printf(text, ": %s", variant->origin);
     if (variant->time_us > 0)
         text_printf(text, ", %.4g us", variant->time_us);
-    text_append(text, variant->stale ? ", stale\n" : "\n");
+    text_append(text, "\n");
 }
 
 void describe_function(Text *text, const Function *function) {

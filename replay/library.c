@@ -91,13 +91,13 @@ static tune_status add_record(Builder *self, Function *function, const Entry *en
     const char *staleness = record_staleness(arena, &entry->record, entry->target);
     bool measured = strcmp(entry->record.source, SOURCE_MEASURED) == 0;
     Variant variant = {entry->target, entry->problem, measured ? SOURCE_MEASURED : SOURCE_ESTIMATED,
-                       entry->record.time_us, staleness != NULL};
+                       entry->record.time_us};
     tune_status status = lower(&variant, arena, entry->record.schedule);
     if (status == TUNE_OK) {
         report_record(self, &variant, entry, staleness);
         VEC_PUSH(arena, &function->variants, variant);
     } else if (!is_as_tuned(arena, entry)) {
-        report(self, FINDING_MISSING, &variant,
+        report(self, FINDING_NOTE, &variant,
                arena_printf(arena, "the record was tuned %s, and cannot serve: %s",
                             how_tuned(arena, entry), error_message()));
     } else if (staleness) {

@@ -13,8 +13,7 @@ typedef struct {
     const Problem *problem; // Its dynamic sizes have the bucket's values.
     /// "measured", "estimated", "borrowed" or "model". Never the log's own text.
     const char *origin;
-    double time_us; // Of the first two.
-    bool stale;
+    double time_us;  // Of the first two.
     Program program; // Lowered.
 } Variant;
 

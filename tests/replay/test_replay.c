@@ -121,7 +121,7 @@ static void test_only_dynamic_adds_arguments(void **state) {
     Printed printed = program_run(arena, 0, SOURCE "--dynamic N=64,256");
     assert_contains(printed.err,
                     "note: doubling (N=64) for h100: tuned and checked without --dynamic");
-    assert_contains(printed.err, "missing: doubling (N=8) for h100: the record was tuned without");
+    assert_contains(printed.err, "note: doubling (N=8) for h100: the record was tuned without");
     assert_contains(written(arena, "k_h100_n256.cu"), "__launch_bounds__(128,");
     assert_int_equal(access("gen/k_h100_n8.cu", F_OK), -1);
     assert_contains(program_run(arena, 2, SOURCE "--dynamic M").err, "has a size 'M'");
