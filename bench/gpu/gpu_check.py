@@ -12,7 +12,7 @@ from pathlib import Path
 
 from acceptance import run_acceptance
 from session import NOTHING_MEASURED, Json, Session, say
-from suite import SHORTEST_PIECE_SECONDS, SUITE, run_suite
+from suite_pieces import SHORTEST_PIECE_SECONDS, SUITE, run_suite
 
 
 def positive(text: str) -> int:

@@ -42,6 +42,16 @@ static int first_trial_within(const Samples *samples, double time_us) {
     return samples->items[i].number;
 }
 
+static const char *describe_winner(Arena *arena, const Study *study, double fastest_us) {
+    const Record *best = &study->subject->best;
+    if (!best->schedule || best->time_us <= fastest_us)
+        return " Each dot is a trial.";
+    return arena_printf(arena, " The winner is the fastest %s: %s.",
+                        study->measured ? "of the leaders when they were timed again"
+                                        : "that was checked",
+                        html_time(arena, best->time_us, study->measured));
+}
+
 void card_progress(Text *html, const Study *study) {
     static const char title[] = "Best time against trials";
     const Samples *samples = &study->samples;
@@ -65,11 +75,9 @@ void card_progress(Text *html, const Study *study) {
                  TRIAL_RADIUS, NULL);
     draw_best_so_far(&plot, study);
     plot_close(&plot);
-    html_close_card(html, arena_printf(arena,
-                                       "Within 5%% of the best at trial %d of %d. The dots are %s, "
-                                       "but for the slowest.",
+    html_close_card(html, arena_printf(arena, "Within 5%% of the best at trial %d of %d.%s",
                                        first_trial_within(samples, best_us * 1.05), study->trials,
-                                       stride > 1 ? "a sample of the trials" : "the trials"));
+                                       describe_winner(arena, study, best_us)));
 }
 
 static bool is_on_roofline(const Subject *subject) {
@@ -77,10 +85,11 @@ static bool is_on_roofline(const Subject *subject) {
            subject->key.bytes > 0;
 }
 
-// Operations per byte, and TFLOP/s.
+// Operations per byte, and their rate.
 static Point roofline_point(const Subject *subject) {
     const RecordKey *key = &subject->key;
-    return (Point){key->flops / key->bytes, key->flops / subject->best.time_us / 1e6};
+    return (Point){key->flops / key->bytes, key->flops / subject->best.time_us * 1e6 /
+                                                subject_rate_unit(subject).flops_per_s};
 }
 
 static void draw_subject(const Plot *plot, const Subject *subject, bool own) {
@@ -105,7 +114,8 @@ static Subjects neighbours_of(Arena *arena, const Subject *subject, const Subjec
     return found;
 }
 
-static Plot roofline_axes(Text *html, Point ridge, Point own, const Subjects *neighbours) {
+static Plot roofline_axes(Text *html, RateUnit unit, Point ridge, Point own,
+                          const Subjects *neighbours) {
     Point low = {fmin(own.x, ridge.x / 30), own.y}, high = {fmax(own.x, ridge.x * 10), own.y};
     for (int i = 0; i < neighbours->count; i++) {
         Point at = roofline_point(&neighbours->items[i]);
@@ -114,7 +124,7 @@ static Plot roofline_axes(Text *html, Point ridge, Point own, const Subjects *ne
     }
     Axis x = axis_around("operations per byte", low.x, high.x);
     return (Plot){html, x,
-                  axis_around("TFLOP/s", fmin(low.y, ridge.y * x.low / ridge.x),
+                  axis_around(unit.name, fmin(low.y, ridge.y * x.low / ridge.x),
                               fmax(high.y, ridge.y * 1.5))};
 }
 
@@ -130,14 +140,16 @@ void card_roofline(Text *html, const Subject *subject, const Subjects *all) {
     Arena *arena = html->arena;
     const Target *target = &subject->target;
     double peak = roofline_peak_flops(target), bandwidth = target->memory_bytes_per_s;
-    Point ridge = {peak / bandwidth, peak / 1e12}, own = roofline_point(subject);
+    RateUnit unit = subject_rate_unit(subject);
+    Point ridge = {peak / bandwidth, peak / unit.flops_per_s}, own = roofline_point(subject);
     Subjects neighbours = neighbours_of(arena, subject, all);
-    Plot plot = roofline_axes(html, ridge, own, &neighbours);
+    Plot plot = roofline_axes(html, unit, ridge, own, &neighbours);
     html_open_card(html, "third", title);
     plot_open(&plot, title);
-    Point roof[] = {{plot.x.low, plot.x.low * bandwidth / 1e12}, ridge, {plot.x.high, ridge.y}};
+    Point roof[] = {
+        {plot.x.low, plot.x.low * bandwidth / unit.flops_per_s}, ridge, {plot.x.high, ridge.y}};
     plot_line(&plot, roof, COUNT_OF(roof), "guide");
-    plot_label(&plot, roof[2], arena_printf(arena, "%.3g TFLOP/s", ridge.y));
+    plot_label(&plot, roof[2], arena_printf(arena, "%.4g %s", ridge.y, unit.name));
     for (int i = 0; i < neighbours.count; i++)
         draw_subject(&plot, &neighbours.items[i], false);
     draw_subject(&plot, subject, true);

@@ -100,12 +100,14 @@ static void append_tiles(Text *html, const Study *study) {
     const Record *best = &subject->best;
     const char *class = html_class(study->measured);
     double share = subject_roofline_share(subject);
+    RateUnit unit = subject_rate_unit(subject);
     int64_t others = subject->stored_trials - study->trials;
     text_append(html, "<dl class=\"tiles\">\n");
     append_tile(html, "Best time", class, html_time(arena, best->time_us, study->measured),
                 study->measured ? html_escape(arena, best->device) : "estimated, not measured");
     append_tile(
-        html, "TFLOP/s", class, rate_text(arena, subject->key.flops / best->time_us / 1e6),
+        html, unit.name, class,
+        rate_text(arena, subject->key.flops / best->time_us * 1e6 / unit.flops_per_s),
         arena_printf(arena, "%s GB/s", rate_text(arena, subject->key.bytes / best->time_us / 1e3)));
     if (share > 0)
         append_tile(html, "Of the roofline", class, arena_printf(arena, "%.0f%%", 100 * share),

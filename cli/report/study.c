@@ -26,6 +26,11 @@ double subject_roofline_share(const Subject *subject) {
            subject->best.time_us;
 }
 
+RateUnit subject_rate_unit(const Subject *subject) {
+    return subject->has_target && subject->target.cpu ? (RateUnit){"GFLOP/s", 1e9}
+                                                      : (RateUnit){"TFLOP/s", 1e12};
+}
+
 typedef struct {
     Study *study;
     Arena *arena;

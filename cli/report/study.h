@@ -40,6 +40,14 @@ bool subject_is_measured(const Subject *subject);
 /// The roofline's time over the best record's; 0 if either is missing.
 double subject_roofline_share(const Subject *subject);
 
+typedef struct {
+    const char *name;
+    double flops_per_s;
+} RateUnit;
+
+/// The unit of arithmetic that suits its target.
+RateUnit subject_rate_unit(const Subject *subject);
+
 tune_status study_read(Study *out, Arena *arena, Database *db, const Subject *subject);
 
 #endif

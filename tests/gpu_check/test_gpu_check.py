@@ -18,7 +18,7 @@ from typing import Any
 
 from race import Race, RaceError
 from session import LOST_GPU, Session, describe_comparison, library_environment
-from suite import geometric_means, run_suite
+from suite_pieces import geometric_means, run_suite
 
 SOURCE = Path(__file__).parents[2]
 BUILD = Path(os.environ["TUNE_BUILD"])
