@@ -48,7 +48,13 @@ tune_status tune_best(const tune_record **out, tune_context *context, const tune
     arena_reset(context->results);
     Database *db;
     TRY(borrow_database(&db, context, DB_READ));
-    tune_status status = api_best(out, context, db, problem, context->runner.device);
+    // Times of another processor, or of other threads, say little about these.
+    bool prefers_host = problem->target.cpu && !context->runner.device;
+    tune_status status =
+        api_best(out, context, db, problem,
+                 prefers_host ? problem->target.host.device : context->runner.device);
+    if (status == TUNE_ERR_NOT_FOUND && prefers_host)
+        status = api_best(out, context, db, problem, NULL);
     return_database(context, db);
     return status;
 }

@@ -1,9 +1,11 @@
 // Launches in the caller's own process, on its context, stream and memory.
 #include "api/kernel.h"
 
+#include "measure/cpu_launch.h"
 #include "measure/launch.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct tune_launcher {
@@ -13,7 +15,21 @@ struct tune_launcher {
     CUcontext context;
     CUmodule module;
     LoadedKernel *functions;
+    // For the cpu:
+    CpuModule cpu_module;
+    TeamTask **tasks;
+    Team *team;
 };
+
+static tune_status load_on_cpu(tune_launcher *self) {
+    const Executable *executable = &self->kernel->executable;
+    TRY(cpu_module_open(&self->cpu_module, executable->cubin));
+    self->tasks = ARENA_ARRAY(self->arena, TeamTask *, executable->launch_count);
+    for (int k = 0; k < executable->launch_count; k++)
+        TRY(cpu_launch_prepare(&self->tasks[k], &self->cpu_module, &executable->launches[k]));
+    self->team = team_open(self->kernel->problem->target.host.threads);
+    return self->team ? TUNE_OK : error_set(TUNE_ERR_UNAVAILABLE, "cannot start the threads");
+}
 
 // The driver is asked for by its soname, which finds the one that the caller has loaded.
 static tune_status load(tune_launcher *self) {
@@ -42,7 +58,7 @@ tune_status tune_launcher_open(tune_launcher **out, tune_kernel *kernel) {
     TRY(tune_kernel_compile(&(const tune_image *){NULL}, kernel));
     Arena *arena = arena_new();
     tune_launcher *self = ARENA_NEW(arena, tune_launcher, .arena = arena, .kernel = kernel);
-    tune_status status = load(self);
+    tune_status status = kernel->problem->target.cpu ? load_on_cpu(self) : load(self);
     if (status == TUNE_OK)
         *out = self;
     else
@@ -58,6 +74,8 @@ void tune_launcher_close(tune_launcher *launcher) {
         driver->cuModuleUnload(launcher->module);
         driver->cuCtxPopCurrent(&(CUcontext){NULL});
     }
+    team_close(launcher->team);
+    cpu_module_close(&launcher->cpu_module);
     arena_free(launcher->arena);
 }
 
@@ -115,6 +133,10 @@ static tune_status enqueue(const tune_launcher *self, const tune_launch_options 
         arguments[i] = argument_for(self->kernel, i, options, sizes);
     for (int k = 0; k < program->kernels.count; k++) {
         Launch launch = kernel_launch_at(&program->kernels.items[k], sizes->values);
+        if (self->team) {
+            TRY(cpu_launch(self->team, self->tasks[k], &launch, arguments));
+            continue;
+        }
         launch.grid[0] = launch_width(&self->functions[k], &launch);
         TRY(launch_enqueue(&self->driver, &self->functions[k], &launch, arguments,
                            options->stream));
@@ -134,6 +156,21 @@ static tune_status enqueue_with_pool(const tune_launcher *self, tune_launch_opti
     return status == TUNE_OK ? driver_status(driver, freed, "cuMemFreeAsync") : status;
 }
 
+static tune_status run_on_cpu(const tune_launcher *self, tune_launch_options options,
+                              const LaunchSizes *sizes, int64_t workspace_bytes) {
+    void *own = NULL;
+    if (workspace_bytes > 0 && !options.workspace) {
+        options.workspace = own = malloc((size_t)workspace_bytes);
+        if (!own)
+            return error_set(TUNE_ERR_UNAVAILABLE,
+                             "there is no room for a workspace of %" PRId64 " bytes",
+                             workspace_bytes);
+    }
+    tune_status status = enqueue(self, &options, sizes);
+    free(own);
+    return status;
+}
+
 tune_status tune_launch(const tune_launcher *launcher, const tune_launch_options *given) {
     REQUIRE(launcher);
     tune_launch_options options = TUNE_LAUNCH_INIT;
@@ -146,6 +183,8 @@ tune_status tune_launch(const tune_launcher *launcher, const tune_launch_options
     TRY(check_arguments(launcher->kernel, &options));
     int64_t workspace_bytes = api_workspace_bytes(launcher->kernel, &sizes);
     TRY(check_workspace(&options, workspace_bytes));
+    if (launcher->team)
+        return run_on_cpu(launcher, options, &sizes, workspace_bytes);
 
     const Driver *driver = &launcher->driver;
     TRY(DRIVER_CALL(driver, cuCtxPushCurrent, launcher->context));

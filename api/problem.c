@@ -17,6 +17,18 @@ static tune_status read_workload(const Workload **out, Arena *arena,
     return workload_parse(out, arena, name, name, source);
 }
 
+static tune_status set_threads(Target *target, int64_t threads) {
+    if (threads < 0 || threads > MAX_CPU_THREADS)
+        return error_set(TUNE_ERR_ARGUMENT, "%lld threads are not between 1 and %d",
+                         (long long)threads, MAX_CPU_THREADS);
+    if (threads && !target->cpu)
+        return error_set(TUNE_ERR_ARGUMENT, "a thread count is for the cpu target, not for %s",
+                         target->name);
+    if (threads)
+        *target = target_cpu((int)threads);
+    return TUNE_OK;
+}
+
 static tune_status load(tune_problem *self, const tune_problem_options *given) {
     tune_problem_options options = TUNE_PROBLEM_INIT;
     TRY(api_read_options(&options, sizeof options, SIZE_THROUGH(tune_problem_options, target),
@@ -26,6 +38,7 @@ static tune_status load(tune_problem *self, const tune_problem_options *given) {
     TRY(workload_bind_dynamic(&self->problem, self->arena, workload, options.shape,
                               options.dynamic));
     TRY(api_find_target(&self->target, options.target));
+    TRY(set_threads(&self->target, options.threads));
     self->key = (RecordKey){.definition = self->problem->definition,
                             .shape = problem_shape(self->arena, self->problem),
                             .dynamic = problem_dynamic(self->arena, self->problem),

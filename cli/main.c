@@ -150,6 +150,7 @@ tune_status cli_open_problem(Cli *cli) {
     problem.shape = args->given[OPTION_SHAPE];
     problem.target = args->given[OPTION_TARGET];
     problem.dynamic = args->given[OPTION_DYNAMIC];
+    problem.threads = args->threads;
     TRY(tune_problem_open(&cli->problem, &problem));
     if (cli->found_target.name) // Its name alone lacks the size of a GPU that is in no table.
         cli->problem->target = cli->found_target;

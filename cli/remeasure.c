@@ -47,6 +47,7 @@ static tune_status remeasure_problem(Cli *cli, json_t *json) {
 typedef struct {
     Arena *arena;
     const char *target; // NULL for any.
+    int64_t threads;
     VEC(tune_problem_options) problems;
 } Listing;
 
@@ -59,6 +60,7 @@ static tune_status list_problem(void *context, const RecordKey *key, int64_t tri
     problem.source = arena_strdup(arena, key->definition);
     problem.shape = key->shape[0] ? arena_strdup(arena, key->shape) : NULL;
     problem.target = arena_strdup(arena, key->target);
+    problem.threads = strcmp(key->target, "cpu") == 0 ? listing->threads : 0;
     problem.dynamic = key->dynamic ? arena_strdup(arena, key->dynamic) : NULL;
     if (!listing->target || strcmp(listing->target, key->target) == 0)
         VEC_PUSH(arena, &listing->problems, problem);
@@ -66,7 +68,7 @@ static tune_status list_problem(void *context, const RecordKey *key, int64_t tri
 }
 
 static tune_status list_problems(Listing *out, const Cli *cli) {
-    *out = (Listing){cli->arena};
+    *out = (Listing){cli->arena, .threads = cli->args.threads};
     if (cli->args.given[OPTION_TARGET]) {
         Target target;
         TRY(api_find_target(&target, cli->args.given[OPTION_TARGET]));

@@ -25,6 +25,7 @@ static tune_status open_problem(Many *many, int index) {
     options.source = workload_definition(entry->workload);
     options.shape = entry->shape;
     options.target = index ? cli->problem->target.name : cli->args.given[OPTION_TARGET];
+    options.threads = cli->args.threads;
     options.dynamic = many->dynamic;
     TRY(tune_problem_open(&many->opened[index], &options));
     const tune_problem *problem = many->opened[index];

@@ -63,7 +63,7 @@ typedef struct {
     size_t struct_size;
     const char *workload; ///< The name of a built-in workload, or the path of a file.
     const char *shape;    ///< "M=512,N=4096" or "512x4096x4096". NULL keeps the workload's sizes.
-    /// A GPU such as "a100", or an architecture such as "sm_80". NULL and "auto" mean this
+    /// A GPU such as "a100", an architecture such as "sm_80", or "cpu". NULL and "auto" mean this
     /// machine's first GPU, and without one an H100.
     const char *target;
     /// The workload's text, in place of a file. `workload` is then only its name, and may be NULL.
@@ -71,6 +71,7 @@ typedef struct {
     /// The sizes that kernels take at launch, as in "M" or "B,M". `shape` gives the values that
     /// they are tuned for.
     const char *dynamic;
+    int64_t threads; ///< That run a kernel on the cpu; by default one for each processor.
 } tune_problem_options;
 #define TUNE_PROBLEM_INIT TUNE_INIT(tune_problem_options)
 
@@ -325,6 +326,7 @@ typedef struct tune_launcher tune_launcher;
 
 /// Compiles, and loads the kernel into this thread's current CUDA context, of which there must be
 /// one. The caller owns `*out`, which is NULL on failure. It borrows the kernel and that context.
+/// For the cpu it needs no CUDA, and starts the problem's threads.
 TUNE_API tune_status tune_launcher_open(tune_launcher **out, tune_kernel *kernel);
 /// Its launches must have ended. Accepts NULL.
 TUNE_API void tune_launcher_close(tune_launcher *launcher);
@@ -346,6 +348,7 @@ typedef struct {
 
 /// Puts the kernel on the stream, and does not wait for it. Whichever context is current stays so.
 /// After TUNE_ERR_ARGUMENT, as for a misaligned address, nothing was launched.
+/// For the cpu, addresses are the host's, `stream` is ignored, and it returns when all is done.
 TUNE_API tune_status tune_launch(const tune_launcher *launcher, const tune_launch_options *options);
 
 // Extending the search. Callbacks run on the thread that called the library. They only borrow the
