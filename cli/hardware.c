@@ -17,6 +17,8 @@ static const struct {
 
 tune_status hardware_join_ranks(Cluster **out, Arena *arena) {
     *out = NULL;
+    if (getenv("SLURM_PTY_PORT") && !getenv("OMPI_COMM_WORLD_SIZE"))
+        return TUNE_OK; // The shell of `srun --pty`, whose other tasks do not run this command.
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         const char *size = getenv(launchers[i].size), *rank = getenv(launchers[i].rank);
         if (!size || !rank)

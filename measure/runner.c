@@ -123,19 +123,24 @@ static tune_status time_once(Runner *runner, Reading *out, const TimingRequest *
     return end_request(self, &reply, status);
 }
 
-static bool deserves_second_try(const Runner *runner) {
-    return ((const WorkerRunner *)runner)->process.killed_by_another;
+// A GPU may need a moment after a fault, and another program may have held its memory.
+static bool deserves_second_try(const Runner *runner, tune_status status) {
+    return ((const WorkerRunner *)runner)->process.killed_by_another ||
+           status == TUNE_ERR_UNAVAILABLE;
 }
 
 static tune_status check(Runner *runner, CheckReport *out, const Executable *executable,
                          const CheckOptions *options) {
     tune_status status = check_once(runner, out, executable, options);
-    return deserves_second_try(runner) ? check_once(runner, out, executable, options) : status;
+    return deserves_second_try(runner, status) ? check_once(runner, out, executable, options)
+                                               : status;
 }
 
 static tune_status time_executables(Runner *runner, Reading *out, const TimingRequest *timing) {
     tune_status status = time_once(runner, out, timing);
-    return deserves_second_try(runner) ? time_once(runner, out, timing) : status;
+    if (timing->with_library && status == TUNE_ERR_UNAVAILABLE)
+        return status;
+    return deserves_second_try(runner, status) ? time_once(runner, out, timing) : status;
 }
 
 static void close_runner(Runner *runner) {

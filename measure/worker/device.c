@@ -76,6 +76,10 @@ static tune_status open_driver(Device *device, const char *path, const WorkerSet
 }
 
 static tune_status open_cpu(Device *device, const Host *host) {
+    Host own = target_cpu_with(host->vectors, host->threads).host;
+    if (strcmp(own.device, host->device) != 0) // On another rank's machine.
+        return error_set(TUNE_ERR_UNAVAILABLE, "the %s is unlike the target, the %s", own.device,
+                         host->device);
     device->driver = cpu_driver();
     device->acts_as_gpu = true;
     size_t free_bytes, total_bytes = 0;

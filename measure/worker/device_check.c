@@ -166,7 +166,8 @@ tune_status baseline_prepare(Baseline *baseline, DeviceArena *scratch, const Pro
                              const Executable *plain) {
     if (baseline->problem != problem) {
         baseline_release(baseline);
-        TRY(fill_inputs(baseline, problem));
+        if (fill_inputs(baseline, problem) != TUNE_OK) // No candidate has run yet.
+            return error_set(TUNE_ERR_UNAVAILABLE, "cannot prepare the check: %s", error_message());
     }
     if (!plain || baseline->plain || !has_room_for(scratch->device, plain))
         return TUNE_OK;

@@ -83,7 +83,7 @@ tune_status stopwatch_prepare(Stopwatch *stopwatch, const Problem *problem) {
     tune_status status = make_buffers(stopwatch);
     if (status != TUNE_OK)
         stopwatch_release(stopwatch);
-    return status;
+    return status == TUNE_ERR_DEVICE ? TUNE_ERR_UNAVAILABLE : status; // No kernel has run.
 }
 
 void stopwatch_release(Stopwatch *stopwatch) {

@@ -13,6 +13,7 @@ enum {
     MOST_THREADS = BLOCK_THREADS * MOST_BLOCKS,
     FEWEST_THREAD_STEPS = 64,
     NARROW_BITS = 16,
+    DEADLINE_MS = 60000,
 };
 
 // Each thread walks the tensor in strides and leaves its own two words, which the host combines.
@@ -94,7 +95,10 @@ static tune_status run(int64_t *threads, const Survey *survey, CUfunction functi
     for (size_t i = 0; i < argument_count; i++)
         parameters[2 + i] = &arguments[i];
     CUlaunchConfig config = {(unsigned)blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, device->stream};
+    device_set_deadline(device, device->info.emulated ? 0 : DEADLINE_MS, TUNE_ERR_UNAVAILABLE,
+                        "comparing the outputs");
     TRY(DEVICE_CALL(device, cuLaunchKernelEx, &config, function, parameters, NULL));
+    TRY(device_finish(device));
     return device_download(device, survey->host_results, survey->results,
                            (int64_t)sizeof(uint64_t) * 2 * *threads);
 }

@@ -3,6 +3,7 @@ set(stand_ins "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/stand_ins")
 
 tune_add_tests(USES tune_search)
 add_dependencies(faults_test_compilers stand_ins)
+add_dependencies(faults_test_quiet tune-worker)
 set_tests_properties(faults/test_compilers PROPERTIES ENVIRONMENT ${stand_ins})
 
 find_package(Python3 COMPONENTS Interpreter)

@@ -32,7 +32,9 @@ def true_time_us(identity: int) -> float:
     return 100 + identity % 1000 / 10
 
 
-def await_condition(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+def await_condition(
+    condition: Callable[[], object], what: str, seconds: float = 60
+) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
@@ -55,7 +57,9 @@ class Rig:
 
     def script(self, **settings: str) -> None:
         """As in script(gpus="==", kernels="..f")."""
-        self.environment.update({f"STAND_IN_{k.upper()}": v for k, v in settings.items()})
+        self.environment.update(
+            {f"STAND_IN_{k.upper()}": v for k, v in settings.items()}
+        )
 
     def remove_gpus(self) -> None:
         self.environment.update(LD_LIBRARY_PATH="", CUDA_VISIBLE_DEVICES="")
@@ -77,7 +81,10 @@ class Rig:
     def run(self, arguments: Sequence[str], status: int = 0, ranks: int = 0) -> Any:
         """The JSON object that tune prints, with its notices under "stderr"."""
         process = self.start([*arguments, "--json"], ranks)
-        out, err = process.communicate()
+        try:
+            out, err = process.communicate(timeout=120)
+        finally:
+            process.kill()
         if process.returncode != status or "Sanitizer" in err:
             raise AssertionError(f"exit status {process.returncode}: {err}")
         self.await_no_processes()
@@ -92,7 +99,9 @@ class Rig:
         for path in Path("/proc").glob("[0-9]*"):
             try:
                 if (path / "cwd").resolve(strict=True) == self.folder:
-                    variables = (path / "environ").read_text(errors="replace").split("\0")
+                    variables = (
+                        (path / "environ").read_text(errors="replace").split("\0")
+                    )
                     if mark in variables:
                         found[int(path.name)] = variables
             except OSError:
@@ -114,7 +123,9 @@ class Rig:
         await_condition(lambda: len(self.kernels()) >= count, f"{count} kernels")
 
     def right_winner_us(self) -> float:
-        return min(true_time_us(k) for k, trouble in self.kernels().items() if trouble in SOUND)
+        return min(
+            true_time_us(k) for k, trouble in self.kernels().items() if trouble in SOUND
+        )
 
     def records(self) -> list[sqlite3.Row]:
         """From a copy, so that it is tune that recovers from a kill, and never this."""
@@ -139,4 +150,6 @@ class RigTest(unittest.TestCase):
 
     def assert_right_winner(self, result: Any) -> None:
         self.assertEqual(result["best"]["source"], "measured")
-        self.assertAlmostEqual(result["best"]["time_us"], self.rig.right_winner_us(), places=2)
+        self.assertAlmostEqual(
+            result["best"]["time_us"], self.rig.right_winner_us(), places=2
+        )

@@ -61,11 +61,15 @@ def read_for(terminal: int, seconds: float) -> str:
 def kill_once(rig: Rig, kind: Kind, chance: random.Random) -> tuple[str, str]:
     """What it had printed, on a terminal, where it reports most often; and the phase it was in."""
     terminal, its_end = pty.openpty()
-    search = rig.start([*kind.arguments, "--trials", str(kind.trials)], kind.ranks, its_end)
+    search = rig.start(
+        [*kind.arguments, "--trials", str(kind.trials)], kind.ranks, its_end
+    )
     printed = read_for(terminal, kind.longest_s * chance.random() ** 2)
     ended = search.poll() is not None
     # Of a job, mpirun or any rank may go first. A worker would only be replaced.
-    victims = [search.pid] + [pid for pid in rig.processes() if kind.ranks and is_rank(pid)]
+    victims = [search.pid] + [
+        pid for pid in rig.processes() if kind.ranks and is_rank(pid)
+    ]
     try:
         if not ended:
             os.kill(chance.choice(victims), signal.SIGKILL)
@@ -84,28 +88,49 @@ def is_rank(pid: int) -> bool:
     return Path(f"/proc/{pid}/exe").resolve().name in ("tune", "tune-mpi")
 
 
-def examine(rig: Rig, printed: str, earlier: set[str]) -> set[str]:
+def examine(rig: Rig, kind: Kind, printed: str, earlier: set[str]) -> set[str]:
     records = rig.records()
-    counts = re.findall(r"(?:estimating|measuring) (?:\[.*?\] )?(\d+)/", printed)
+    # Before it measures, a search estimates some candidates that are no trials.
+    phase = "measuring" if kind.gpus else "estimating"
+    counts = re.findall(phase + r" (?:\[.*?\] )?(\d+)/", printed)
     reported = max(map(int, counts), default=0)
-    require(len(records) >= reported, f"{reported} trials were reported, {len(records)} stored")
+    require(
+        len(records) >= reported,
+        f"{reported} trials were reported, {len(records)} stored",
+    )
     schedules = {record["schedule"] for record in records}
     require(earlier <= schedules, "a stored trial is gone")
     for record in records:
         reason = record["reason"] or ""
-        injected = record["failure"] in (None, "rejected", "wrong_result") or "ILLEGAL" in reason
+        injected = (
+            record["failure"] in (None, "rejected", "wrong_result")
+            or "ILLEGAL" in reason
+        )
         require(injected, f"a schedule was blamed for the kill: {reason}")
     return schedules
 
 
 def finish(rig: Rig, kind: Kind, stored: int) -> None:
     result = rig.run([*kind.arguments, "--trials", str(kind.trials)], ranks=kind.ranks)
-    require(result["earlier_trials"] == stored, f"{result['earlier_trials']} of {stored} found")
-    require(result["trials"] == len(rig.records()) == kind.trials, "trials are missing or doubled")
+    require(
+        result["earlier_trials"] == stored,
+        f"{result['earlier_trials']} of {stored} found",
+    )
+    require(
+        result["trials"] == len(rig.records()) == kind.trials,
+        "trials are missing or doubled",
+    )
     if kind.gpus:
         # A kernel that was in hand at a kill may never have been proposed again.
-        sound = {round(true_time_us(k), 1) for k, trouble in rig.kernels().items() if trouble in SOUND}
-        require(round(result["best"]["time_us"], 1) in sound, "the winner is not a sound kernel")
+        sound = {
+            round(true_time_us(k), 1)
+            for k, trouble in rig.kernels().items()
+            if trouble in SOUND
+        }
+        require(
+            round(result["best"]["time_us"], 1) in sound,
+            "the winner is not a sound kernel",
+        )
 
 
 def soak(kind: Kind, kills: int, chance: random.Random, finishes: bool) -> list[str]:
@@ -120,7 +145,7 @@ def soak(kind: Kind, kills: int, chance: random.Random, finishes: bool) -> list[
         stored: set[str] = set()
         while len(phases) < kills:
             printed, phase = kill_once(rig, kind, chance)
-            stored = examine(rig, printed, stored)
+            stored = examine(rig, kind, printed, stored)
             if not phase:
                 break
             phases.append(phase)
@@ -131,7 +156,9 @@ def soak(kind: Kind, kills: int, chance: random.Random, finishes: bool) -> list[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Kills searches at random moments.")
-    parser.add_argument("--kills", type=int, help="default: one of each kind, and no finishing")
+    parser.add_argument(
+        "--kills", type=int, help="default: one of each kind, and no finishing"
+    )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     has_mpi = (BUILD / "tune-mpi").exists() and shutil.which("mpirun")
@@ -147,7 +174,9 @@ def main() -> None:
         left, turn = left - len(phases), turn + 1
     for moment, count in sorted(tally.items()):
         print(f"{count:5}  {moment}")
-    print(f"{sum(tally.values()):5}  kills, and nothing was damaged, lost, blamed or left running")
+    print(
+        f"{sum(tally.values()):5}  kills, and nothing was damaged, lost, blamed or left running"
+    )
 
 
 if __name__ == "__main__":

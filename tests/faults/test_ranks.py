@@ -33,7 +33,9 @@ class Ranks(RigTest):
         self.assertEqual(sorted(relays), ["0", "1", "2"])
         before = sum(map(cpu_seconds, relays.values()))
         time.sleep(1)
-        self.assertLess(sum(map(cpu_seconds, relays.values())) - before, 0.3, "ranks spin")
+        self.assertLess(
+            sum(map(cpu_seconds, relays.values())) - before, 0.3, "ranks spin"
+        )
         os.kill(relays["2"], signal.SIGKILL)
         job.communicate()
         self.assertNotEqual(job.returncode, 0)
@@ -45,7 +47,9 @@ class Ranks(RigTest):
         self.rig.script(kernels="...f.c........", run_ms="0")
         result = self.rig.search(8, ranks=3)
         self.assertEqual((result["earlier_trials"], result["trials"]), (len(done), 8))
-        self.assertEqual(result["failed"], {"compile": 0, "wrong_result": 0, "device": 2})
+        self.assertEqual(
+            result["failed"], {"compile": 0, "wrong_result": 0, "device": 2}
+        )
         self.assert_right_winner(result)
         workers = {worker["name"]: worker["trials"] > 0 for worker in result["workers"]}
         self.assertEqual(workers, {"rank 1, GPU 0": True, "rank 2, GPU 1": True})

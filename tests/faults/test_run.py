@@ -10,7 +10,9 @@ class Faults(RigTest):
     def test_an_illegal_address_at_trial_7_costs_one_trial_once(self) -> None:
         self.rig.script(kernels="......f...")
         result = self.rig.search(8)
-        self.assertEqual(result["failed"], {"compile": 0, "wrong_result": 0, "device": 1})
+        self.assertEqual(
+            result["failed"], {"compile": 0, "wrong_result": 0, "device": 1}
+        )
         self.assert_right_winner(result)
         self.assertIn("ILLEGAL_ADDRESS", self.rig.records()[6]["reason"])
 
@@ -19,10 +21,14 @@ class Faults(RigTest):
         self.assertEqual(result["failed"]["device"], 1)
         self.assertEqual([note[1] for note in self.rig.notes("kernel")].count("f"), 1)
 
-    def test_the_winner_is_right_though_the_fastest_fault_hang_or_are_wrong(self) -> None:
+    def test_the_winner_is_right_though_the_fastest_fault_hang_or_are_wrong(
+        self,
+    ) -> None:
         self.rig.script(kernels="w.f.hgc.k......", compiles="...e..c.k......")
         result = self.rig.search(13)
-        self.assertEqual(result["failed"], {"compile": 2, "wrong_result": 1, "device": 4})
+        self.assertEqual(
+            result["failed"], {"compile": 2, "wrong_result": 1, "device": 4}
+        )
         self.assert_right_winner(result)
         reasons = " ".join(record["reason"] or "" for record in self.rig.records())
         self.assertIn("the kernel did not end within 5.0 s", reasons)
@@ -34,6 +40,14 @@ class Faults(RigTest):
         failures = [record["failure"] for record in self.rig.records()]
         self.assertEqual(failures, ["device", None, None, None, None])
         self.assert_right_winner(result)
+
+    def test_a_gpu_that_goes_bad_ends_the_search_and_blames_at_most_one(self) -> None:
+        self.rig.script(gpus="x")
+        result = self.rig.search(10, "--shape", "256x256", status=1)
+        self.assertIn("cannot prepare the check", result["error"])
+        self.assertEqual(
+            [record["failure"] for record in self.rig.records()], [None, None, "device"]
+        )
 
     def test_a_stopped_search_goes_on_without_repeating_a_trial(self) -> None:
         self.rig.script(run_ms="200")
@@ -49,7 +63,9 @@ class Faults(RigTest):
 
         result = self.rig.search(8)
         self.assertEqual((result["earlier_trials"], result["trials"]), (len(done), 8))
-        self.assertEqual([record["failure"] for record in self.rig.records()], [None] * 8)
+        self.assertEqual(
+            [record["failure"] for record in self.rig.records()], [None] * 8
+        )
         self.assertEqual([r["schedule"] for r in self.rig.records()[: len(done)]], done)
 
 
@@ -61,7 +77,9 @@ class Versions(RigTest):
         # This driver refuses PTX, and this compiler every #include.
         self.rig.script(nvrtc_minor="1", gpus="s")
         result = self.rig.run(["remeasure", *PROBLEM])
-        self.assertAlmostEqual(result["best"]["time_us"], 1.5 * self.rig.right_winner_us(), 2)
+        self.assertAlmostEqual(
+            result["best"]["time_us"], 1.5 * self.rig.right_winner_us(), 2
+        )
         for old, new in zip(before, self.rig.records(), strict=True):
             self.assertAlmostEqual(new["time_us"], 1.5 * old["time_us"], places=2)
             self.assertNotEqual(new["compiler_version"], old["compiler_version"])

@@ -270,6 +270,29 @@ static void test_estimates_are_checked_down_the_ranking_and_then_measured_first(
     assert_true(summary->best->measured);
 }
 
+static void test_leaders_that_all_fail_are_not_checked_one_by_one(void **state) {
+    Script *script = *state;
+    script->runner.device.emulated = true;
+    for (int i = 0; i < CANDIDATES; i++)
+        script->check_status[i] = TUNE_ERR_WRONG_RESULT;
+    assert_int_equal(count_of(search(script, TUNE_ERR_NOT_FOUND)->failed, "wrong_result"), 5);
+    assert_int_equal(script->checks, 5);
+
+    memset(script->check_status, 0, sizeof script->check_status);
+    assert_int_equal(count_of(search(script, TUNE_OK)->failed, "wrong_result"), 5);
+}
+
+static void test_a_postponed_final_is_held_by_a_later_search(void **state) {
+    Script *script = *state;
+    script->lucky = 2;
+    script->tuning.postpones_final = true;
+    assert_int_equal(candidate_in(search(script, TUNE_OK)->best->schedule), script->lucky);
+    assert_int_equal(script->checks, CANDIDATES);
+    script->tuning.postpones_final = false;
+    script->tuning.options.trials = CANDIDATES;
+    assert_int_equal(candidate_in(search(script, TUNE_OK)->best->schedule), FASTEST);
+}
+
 static void test_another_gpu_of_the_architecture_checks_but_does_not_time(void **state) {
     Script *script = *state;
     snprintf(script->runner.device.name, sizeof script->runner.device.name, "NVIDIA A30");
@@ -314,6 +337,8 @@ int main(void) {
         SCRIPT_TEST(test_a_cancelled_search_goes_on_without_repeating_a_trial),
         SCRIPT_TEST(test_a_continued_search_keeps_the_scale_of_its_stored_times),
         SCRIPT_TEST(test_estimates_are_checked_down_the_ranking_and_then_measured_first),
+        SCRIPT_TEST(test_leaders_that_all_fail_are_not_checked_one_by_one),
+        SCRIPT_TEST(test_a_postponed_final_is_held_by_a_later_search),
         SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
         SCRIPT_TEST(test_a_plain_product_is_timed_beside_the_library_if_there_is_one),
         SCRIPT_TEST(test_when_all_are_rejected_the_reasons_are_given),

@@ -3,7 +3,8 @@
 // refuses PTX; it loads the cubins of compiler.c.
 //
 //   STAND_IN_GPUS     a letter for each GPU: = the emulator's, u of another kind, b one that breaks
-//                     for good at its second kernel, s one that takes half as long again
+//                     for good at its second kernel, s one that takes half as long again, x one on
+//                     which everything faults from its fifth kernel on
 //   STAND_IN_KERNELS  a letter for each new kernel, as in Trouble
 //   STAND_IN_DRIVER   its version
 //   STAND_IN_RUN_MS   how long each new kernel really keeps its GPU busy
@@ -34,11 +35,10 @@ typedef enum {
     IS_KILLED_ONCE = 'k', // Sound, but someone kills the worker that first runs it.
 } Trouble;
 
-enum { MOST_LOADED = 64, LOADS_BEFORE_WEAR = 4, L2_BYTES = 1024 };
+enum { MOST_LOADED = 4096, LOADS_BEFORE_WEAR = 4, L2_BYTES = 1024 };
 
 typedef struct {
-    CUmodule module;
-    CUfunction function;
+    const void *handle; // A module, or a function of one.
     Sighting sighting;
 } Loaded;
 
@@ -131,21 +131,21 @@ static CUresult load_module(CUmodule *module, const void *image) {
     if (sighting.sightings == 0)
         meet_new_kernel(&sighting);
     CUresult result = real.cuModuleLoadData(module, ptx);
-    gpu.loaded[gpu.loads++ % MOST_LOADED] = (Loaded){*module, .sighting = sighting};
+    gpu.loaded[gpu.loads++ % MOST_LOADED] = (Loaded){*module, sighting};
     return result;
 }
 
-static Loaded *find_loaded(const void *handle) {
-    for (int i = gpu.loads - 1;; i--) {
-        Loaded *loaded = &gpu.loaded[i % MOST_LOADED];
-        if ((void *)loaded->module == handle || (void *)loaded->function == handle)
-            return loaded;
-    }
+static const Sighting *find_loaded(const void *handle) {
+    for (int i = gpu.loads - 1; i >= 0; i--)
+        if (gpu.loaded[i % MOST_LOADED].handle == handle)
+            return &gpu.loaded[i % MOST_LOADED].sighting;
+    abort();
 }
 
 static CUresult get_function(CUfunction *function, CUmodule module, const char *name) {
     CUresult result = real.cuModuleGetFunction(function, module, name);
-    find_loaded(module)->function = *function;
+    Loaded loaded = {*function, *find_loaded(module)};
+    gpu.loaded[gpu.loads++ % MOST_LOADED] = loaded;
     return result;
 }
 
@@ -170,7 +170,7 @@ static double time_of(const Sighting *kernel) {
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
                        void **extra) {
-    const Sighting *kernel = &find_loaded(function)->sighting;
+    const Sighting *kernel = find_loaded(function);
     Trouble trouble = (Trouble)kernel->trouble;
     if (gpu.capture) {
         gpu.capture->time_us += time_of(kernel);
@@ -182,7 +182,9 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
         _exit(EXIT_FAILURE);
     if (trouble == IS_KILLED_ONCE && kernel->sightings == 0)
         raise(SIGKILL);
-    if (trouble == FAULTS || (trouble == WEARS_OUT && kernel->sightings >= LOADS_BEFORE_WEAR))
+    bool is_sick = gpu_letters()[gpu.device] == 'x' && journal_count("ran") >= 5;
+    if (is_sick || trouble == FAULTS ||
+        (trouble == WEARS_OUT && kernel->sightings >= LOADS_BEFORE_WEAR))
         gpu.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
     gpu.clock_us += time_of(kernel);
     return trouble == WRITES_NOTHING ? CUDA_SUCCESS
