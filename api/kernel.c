@@ -3,6 +3,7 @@
 
 #include "codegen/backend.h"
 #include "ir/print.h"
+#include "measure/other_sizes.h"
 #include "measure/pool.h"
 #include "search/model.h"
 
@@ -142,6 +143,8 @@ tune_status tune_kernel_check(tune_kernel *kernel) {
     tune_status status = tuner_plain(&options.plain, scratch, kernel->problem->problem, runner);
     if (status == TUNE_OK)
         status = runner->check(runner, &(CheckReport){0}, &kernel->executable, &options);
+    if (status == TUNE_OK)
+        status = check_other_sizes(runner, &kernel->executable, &options);
     runner_close(runner);
     arena_free(scratch);
     return status;
