@@ -7,7 +7,7 @@
 
 enum {
     FAVOURITES = 16,
-    FAVOURITES_OF_LEARNER = 3, // They are much alike, and teach it little.
+    FAVOURITES_OF_LEARNER = 2, // They are much alike, and teach it little.
     SCOUTING_TRIALS = 2000, // Estimated to find the favourites, if the database has no estimates.
 };
 static const double SCOUTING_SHARE = 0.1; // Of the time allowed.

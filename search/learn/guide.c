@@ -11,7 +11,7 @@ enum {
     // more trials to spare, and pays for a turn more often.
     LARGEST_BATCH = 12,
     SMALLEST_BATCH = 2,
-    TRIALS_OF_LARGEST_BATCH = 160,
+    TRIALS_OF_LARGEST_BATCH = 80,
     REFINING_ROUNDS = 2,
     REFINED = 12, // The head of the shortlist.
     KEPT = 96,    // From one turn to the next.
@@ -32,9 +32,11 @@ struct Guide {
     Explorer *explorer;
     Population *population;
     Learner learner;
-    History related;                // Of the problem that is to be studied next.
+    History related; // Of the problem that is to be studied next.
+    Answers start;   // What the winner of the nearest problem is in this space, if it is here.
     Prospect *shortlist[SHORTLIST]; // The most promising first; past `count`, room or NULL.
     int count;
+    int64_t turns;
 };
 
 tune_status guide_new(Guide **out, Explorer *explorer, Population *population) {
@@ -100,11 +102,27 @@ void guide_report_related(Guide *guide, const Candidate *candidate, double cost)
                                                 candidate->identity, cost});
 }
 
-tune_status guide_study(Guide *guide, const Space *related) {
-    TRY(describe_history(&guide->related, guide, related));
-    learner_borrow(&guide->learner, &guide->related);
-    guide->related.count = 0;
+static tune_status find_start(Guide *guide, const Point *winner) {
+    const Space *space = &guide->explorer->space;
+    Answers given = point_answers(guide->arena, &guide->learner.questions, winner);
+    Sampler *sampler = sampler_given(guide->arena, given.items, given.count, 0);
+    Candidate start;
+    TRY(space->draw(space->context, sampler, &start.identity));
+    TRY(space->estimate(space->context, &start.estimate));
+    guide->start = start.answers = *sampler_answers(sampler);
+    guide->learner.favourite = describe(guide, space, &start);
     return TUNE_OK;
+}
+
+tune_status guide_study(Guide *guide, const Space *related) {
+    History *history = &guide->related;
+    TRY(describe_history(history, guide, related));
+    learner_borrow(&guide->learner, history);
+    tune_status status = TUNE_OK;
+    if (guide->start.count == 0 && history->count > 0)
+        status = find_start(guide, &history->items[0]->point);
+    history->count = 0;
+    return status == TUNE_ERR_REJECTED ? TUNE_OK : status;
 }
 
 static bool is_listed(const Guide *guide, uint64_t identity) {
@@ -148,8 +166,9 @@ static const Answers *conceive(Answers *genes, Guide *guide, Origin origin) {
     if (origin == REFINEMENTS && guide->count) {
         int64_t rank = rng_below(rng, 1 + rng_below(rng, min_i64(guide->count, REFINED)));
         *genes = answers_mutant(arena, &guide->shortlist[rank]->candidate.answers, rng, BOLDNESS);
-    } else if (origin == NEIGHBOURS && leader) {
-        *genes = answers_mutant(arena, &leader->candidate.answers, rng, BOLDNESS);
+    } else if (origin == NEIGHBOURS && (leader || guide->start.count)) {
+        *genes = answers_mutant(arena, leader ? &leader->candidate.answers : &guide->start, rng,
+                                BOLDNESS);
     } else if (origin == OFFSPRING && leader) {
         *genes = population_breed(&(const Member *){NULL}, arena, guide->population, rng, BOLDNESS);
     } else {
@@ -209,15 +228,19 @@ static tune_status recruit_any(Guide *guide) {
     return TUNE_OK;
 }
 
-// With nothing to learn from, the best estimate among a few strangers.
-static tune_status choose_opening(int *out, Guide *guide) {
+// With nothing to learn from, a turn takes the best estimate among a few strangers.
+static tune_status recruit_strangers(Guide *guide) {
     guide->count = 0;
     TRY(recruit(guide, STRANGERS, OPENING_RIVALS));
-    TRY(recruit_any(guide));
+    return recruit_any(guide);
+}
+
+static int best_estimate(const Guide *guide) {
+    int best = 0;
     for (int i = 1; i < guide->count; i++)
-        if (guide->shortlist[i]->candidate.estimate < guide->shortlist[*out]->candidate.estimate)
-            *out = i;
-    return TUNE_OK;
+        if (guide->shortlist[i]->candidate.estimate < guide->shortlist[best]->candidate.estimate)
+            best = i;
+    return best;
 }
 
 // Leaves the most promising candidate at the head of the list.
@@ -242,12 +265,24 @@ static tune_status renew_shortlist(Guide *guide) {
     return TUNE_OK;
 }
 
+// A problem's best often lies one answer away from that of a related one, and just there the
+// borrowed examples say that nothing is to be gained. So every other turn must look there.
+static int choose_from_shortlist(Guide *guide) {
+    const Learner *learner = &guide->learner;
+    bool looks_nearby = guide->start.count > 0 && guide->turns++ % 2 == 0;
+    for (int i = 0; looks_nearby && i < guide->count; i++)
+        if (points_adjoin(&learner->questions, &guide->shortlist[i]->forecast.point,
+                          &learner->favourite))
+            return i;
+    return 0;
+}
+
 tune_status guide_next(Candidate *out, Arena *arena, Guide *guide) {
     Learner *learner = &guide->learner;
     TRY(describe_history(&learner->history, guide, &guide->explorer->space));
-    bool opening = learner->history.count < (learner->borrowed.count ? 1 : OPENING_TRIALS);
-    int chosen = 0;
-    TRY(opening ? choose_opening(&chosen, guide) : renew_shortlist(guide));
+    bool opening = learner->history.count < OPENING_TRIALS && guide->start.count == 0;
+    TRY(opening ? recruit_strangers(guide) : renew_shortlist(guide));
+    int chosen = opening ? best_estimate(guide) : choose_from_shortlist(guide);
     const Prospect *prospect = guide->shortlist[chosen];
     *out = prospect->candidate;
     out->answers = answers_copy(arena, &out->answers);

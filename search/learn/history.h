@@ -23,16 +23,4 @@ History history_new(Arena *arena, int capacity, uint64_t seed);
 void history_add(History *history, const Observation *observation);
 void history_remove(History *history, int index);
 
-/// Turns costs into merit, which is 1 for the best, and falls to 0 for failures and for costs far
-/// above the usual. So the models spend their precision on the fast candidates.
-typedef struct {
-    double log_best, log_spread;
-    double offset, slope; // The line that gives the log of a cost from that of its estimate.
-} Scale;
-
-Scale history_scale(const History *history);
-double scale_merit(const Scale *scale, double cost);
-/// The merit that an estimate promises.
-double scale_promise(const Scale *scale, double estimate);
-
 #endif

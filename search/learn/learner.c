@@ -7,15 +7,14 @@ enum {
     HISTORY = 384,
     PROCESS_POINTS = 96, // Its cost grows with the cube of this.
     FIRST_FITTING_STEPS = 8,
-    FITS_PER_STEP = 4, // Once the process has all of its points.
+    FITS_PER_STEP = 4, // Once there have been as many reports as it has points.
     LEAST_EXAMPLES = 8,
     // Trees grow for so many reports, and for one more with each EXAMPLES_PER_REPORT.
     LEAST_GROWTH = 2,
     EXAMPLES_PER_REPORT = 24,
 };
 static const float BORROWED_WEIGHT = 0.3F;
-static const double TREES_SHARE = 0.35; // Of the vote.
-static const double BORROWED_LEAD = 16; // Until about so many trials, borrowing trees have more.
+static const double TREES_SHARE = 0.4; // Of the vote.
 
 void learner_open(Learner *learner, int feature_count, uint64_t seed) {
     Arena *arena = arena_new();
@@ -63,35 +62,27 @@ void learner_report(Learner *learner, const Candidate *candidate, double cost) {
     learner->reports++;
 }
 
-static double surprise_of(const Scale *scale, const Observation *observation) {
-    return scale_merit(scale, observation->cost) -
-           scale_promise(scale, observation->point.estimate);
-}
-
 void learner_borrow(Learner *learner, const History *history) {
-    Scale scale = history_scale(history);
     for (int i = 0; i < history->count; i++) {
-        const Observation *observation = history->items[i];
-        VEC_PUSH(learner->arena, &learner->borrowed,
-                 (Example){observation->point, (float)surprise_of(&scale, observation)});
+        Example example = example_of(history, i);
+        Point *point = arena_copy(learner->arena, example.point, sizeof *point);
+        point->borrowed = true;
+        example.point = point;
+        VEC_PUSH(learner->arena, &learner->borrowed, example);
     }
+    if (learner->nearest_count == 0)
+        learner->nearest_count = history->count;
 }
 
-static void plant(Learner *learner) {
+static void plant(Learner *learner, const Example *examples, int count) {
     Arena *arena = learner->lesson_arena;
     arena_reset(arena);
-    int own = learner->history.count, count = own + learner->borrowed.count;
     const Point **points = ARENA_ARRAY(arena, const Point *, count);
     float *labels = ARENA_ARRAY(arena, float, count), *weights = ARENA_ARRAY(arena, float, count);
-    for (int i = 0; i < own; i++) {
-        points[i] = &learner->history.items[i]->point;
-        labels[i] = (float)surprise_of(&learner->scale, learner->history.items[i]);
-        weights[i] = 1;
-    }
-    for (int i = own; i < count; i++) {
-        points[i] = &learner->borrowed.items[i - own].point;
-        labels[i] = learner->borrowed.items[i - own].surprise;
-        weights[i] = BORROWED_WEIGHT;
+    for (int i = 0; i < count; i++) {
+        points[i] = examples[i].point;
+        labels[i] = (float)scale_surprise(&learner->scale, &examples[i]);
+        weights[i] = points[i]->borrowed ? BORROWED_WEIGHT : 1;
     }
     Lesson lesson = {points_for_trees(arena, &learner->questions, points, count), labels, weights,
                      rng_next(&learner->rng)};
@@ -109,51 +100,60 @@ static tune_status harvest(Learner *learner) {
 }
 
 // Only the first trees are waited for.
-static tune_status tend_trees(Learner *learner) {
-    if (learner->history.count + learner->borrowed.count < LEAST_EXAMPLES ||
-        learner->reports < learner->due_at)
+static tune_status tend_trees(Learner *learner, const Example *examples, int count) {
+    if (count < LEAST_EXAMPLES || learner->reports < learner->due_at)
         return TUNE_OK;
     if (learner->growing.trees)
         TRY(harvest(learner));
-    plant(learner);
+    plant(learner, examples, count);
     return learner->forest.trees ? TUNE_OK : harvest(learner);
 }
 
-// The fastest make up half, and the others are spread evenly over the rest.
-static const Observation *process_point(const History *history, int index) {
-    int half = PROCESS_POINTS / 2;
-    if (history->count > PROCESS_POINTS && index > half)
-        index = half + (index - half) * (history->count - half) / half;
-    return history->items[index];
+// Where the room is short, the fastest take half of it, and the others are spread over the rest.
+static int select_examples(Example *out, int room, const Example *examples, int count) {
+    int taken = (int)min_i64(room, count), half = taken / 2;
+    for (int i = 0; i < taken; i++)
+        out[i] = examples[i < half ? i : half + (i - half) * (count - half) / (taken - half)];
+    return taken;
 }
 
-static void fit_process(Learner *learner) {
-    Arena *arena = learner->fit_arena;
-    arena_reset(arena);
-    int known = (int)min_i64(learner->history.count, PROCESS_POINTS);
+// The nearest problem's examples fill the room that the search's own leave.
+static void fit_process(Learner *learner, Arena *arena, const Example *own) {
+    Example examples[PROCESS_POINTS];
+    int known = select_examples(examples, PROCESS_POINTS, own, learner->history.count);
+    known += select_examples(examples + known, PROCESS_POINTS - known, learner->borrowed.items,
+                             learner->nearest_count);
     int count = known + learner->pending_count;
     const Point **points = ARENA_ARRAY(arena, const Point *, count);
     double *values = ARENA_ARRAY(arena, double, known);
     for (int i = 0; i < known; i++) {
-        const Observation *observation = process_point(&learner->history, i);
-        points[i] = &observation->point;
-        values[i] = surprise_of(&learner->scale, observation);
+        points[i] = examples[i].point;
+        values[i] = scale_surprise(&learner->scale, &examples[i]);
     }
     for (int i = known; i < count; i++)
         points[i] = &learner->pending[i - known].point;
     Evidence evidence = {points_for_process(arena, &learner->questions, points, count),
                          .values = values, .known = known};
     evidence.relevance = points_relevance(arena, &learner->questions, &evidence.points);
-    int steps = learner->fits == 0 ? FIRST_FITTING_STEPS
-                                   : known < PROCESS_POINTS || learner->fits % FITS_PER_STEP == 0;
+    int steps = learner->fits == 0
+                    ? FIRST_FITTING_STEPS
+                    : learner->reports < PROCESS_POINTS || learner->fits % FITS_PER_STEP == 0;
     learner->fits++;
     process_fit(&learner->process, arena, &evidence, steps);
 }
 
 tune_status learner_update(Learner *learner) {
-    learner->scale = history_scale(&learner->history);
-    TRY(tend_trees(learner));
-    fit_process(learner);
+    Arena *arena = learner->fit_arena;
+    arena_reset(arena);
+    int own = learner->history.count, count = own + learner->borrowed.count;
+    Example *examples = ARENA_ARRAY(arena, Example, count);
+    for (int i = 0; i < count; i++)
+        examples[i] = i < own ? example_of(&learner->history, i) : learner->borrowed.items[i - own];
+    if (own > 0)
+        learner->favourite = *examples[0].point;
+    learner->scale = scale_fit(arena, examples, count);
+    TRY(tend_trees(learner, examples, count));
+    fit_process(learner, arena, examples);
     return TUNE_OK;
 }
 
@@ -183,12 +183,6 @@ static double expected_gain(double lead, double deviation) {
     return lead * erfc(-z / SQRT_2) / 2 + deviation * exp(-z * z / 2) / SQRT_2_PI;
 }
 
-static double trees_share(const Learner *learner) {
-    double lead =
-        learner->borrowed.count ? BORROWED_LEAD / (BORROWED_LEAD + (double)learner->reports) : 0;
-    return learner->forests ? fmax(TREES_SHARE, lead) : 0;
-}
-
 tune_status learner_forecast(Forecast *const *forecasts, int count, Arena *scratch,
                              const Learner *learner) {
     TRY(consult_trees(forecasts, count, scratch, learner));
@@ -198,9 +192,10 @@ tune_status learner_forecast(Forecast *const *forecasts, int count, Arena *scrat
     Matrix inputs = points_for_process(scratch, &learner->questions, points, count);
     Belief *beliefs = ARENA_ARRAY(scratch, Belief, count);
     process_predict(beliefs, scratch, &learner->process, &inputs);
-    double share = trees_share(learner);
+    double share = learner->forests ? TREES_SHARE : 0;
     for (int i = 0; i < count; i++) {
-        double merit = scale_promise(&learner->scale, points[i]->estimate) +
+        double merit = scale_promise(&learner->scale,
+                                     log(points[i]->estimate) - log(learner->favourite.estimate)) +
                        share * forecasts[i]->correction + (1 - share) * beliefs[i].mean;
         forecasts[i]->gain = expected_gain(merit - 1, beliefs[i].deviation);
     }

@@ -1,10 +1,10 @@
 // The learned cost model. It predicts a candidate's merit as what its estimate promises, plus a
 // correction on which two models vote. Boosted trees know the whole history and that of related
-// problems. A Gaussian process knows the best and the latest trials, and how little it knows.
+// problems. A Gaussian process knows only a hundred trials, but also how little it knows.
 #ifndef TUNE_SEARCH_LEARN_LEARNER_H
 #define TUNE_SEARCH_LEARN_LEARNER_H
 
-#include "search/learn/history.h"
+#include "search/learn/merit.h"
 #include "search/learn/process.h"
 
 enum { MOST_PENDING = 32 };
@@ -15,18 +15,15 @@ typedef struct {
 } Forest;
 
 typedef struct {
-    Point point;
-    float surprise; // Its merit, less what its estimate promised.
-} Example;
-
-typedef struct {
     Arena *arena, *fit_arena, *lesson_arena;
     Rng rng;
     Questions questions;
     History history;
     Observation pending[MOST_PENDING]; // Handed out and not reported, the oldest first.
     int pending_count;
-    VEC(Example) borrowed; // From related problems.
+    VEC(Example) borrowed; // From related problems, the nearest first.
+    int nearest_count;
+    Point favourite; // The fastest candidate, or what is expected to be until there is one.
     int64_t reports, fits;
     Scale scale;
     Process process;
@@ -42,11 +39,12 @@ void learner_close(Learner *learner);
 void learner_expect(Learner *learner, uint64_t identity, const Point *point);
 /// One that was not expected enters the history without its features.
 void learner_report(Learner *learner, const Candidate *candidate, double cost);
-/// Takes a related problem's history as examples.
+/// Takes a related problem's history as examples. The nearest problem goes first.
 void learner_borrow(Learner *learner, const History *history);
 
-/// Brings the models up to date with the history, which must be described and not empty. Trees grow
-/// in the background, and are taken over after a fixed number of reports, however long they needed.
+/// Brings the models up to date with the history, which must be described. While it is empty, they
+/// need borrowed examples and a favourite. Trees grow in the background, and are taken over after a
+/// fixed number of reports, however long they needed.
 tune_status learner_update(Learner *learner);
 
 /// Start one with only its point.

@@ -5,10 +5,10 @@
 
 enum { MOST_PAIRED = 14 };
 static const float UNASKED = -0.5F; // Beside a range from 0 to 1.
-// The distance to expect between candidates that differ all the way in every size, and between
-// those that differ by a doubling in every feature.
-static const float ANSWERS_APART = 4, FEATURES_APART = 0.5F;
-static const float LESSER_RELEVANCE = 0.5F; // Of a switch, and of being a power of two.
+// The distances to expect between candidates that differ all the way in every size, by a doubling
+// in every feature, and in their problem.
+static const float ANSWERS_APART = 4, FEATURES_APART = 0.5F, PROBLEMS_APART = 0.1F;
+static const float SWITCH_RELEVANCE = 0.25F, ODDNESS_RELEVANCE = 0.5F; // Beside that of a size.
 
 static void note_option(Question *question, int64_t option) {
     question->least = min_i64(question->least, option);
@@ -53,6 +53,13 @@ Answers point_answers(Arena *arena, const Questions *questions, const Point *poi
     return answers;
 }
 
+bool points_adjoin(const Questions *questions, const Point *a, const Point *b) {
+    int differences = 0;
+    for (int i = 0; i < questions->count; i++)
+        differences += islessgreater(a->answers[i], b->answers[i]);
+    return differences <= 1;
+}
+
 // A logarithm that goes on through zero. Sizes act by their ratios.
 static float magnitude(float value) {
     return value > 0 ? log2f(value) : -1 - log2f(1 - value);
@@ -90,6 +97,7 @@ static int fill_tree_row(float *row, const Questions *questions, const Point *po
         }
     }
     row[column++] = work;
+    row[column++] = point->borrowed;
     for (int i = 0; i < questions->feature_count; i++)
         row[column++] = point->features[i];
     return column;
@@ -114,10 +122,11 @@ static float place_in_range(const Question *question, float answer) {
 
 Matrix points_for_process(Arena *arena, const Questions *questions, const Point *const *points,
                           int count) {
-    int columns = questions->feature_count + 2 * questions->count;
+    int columns = 1 + questions->feature_count + 2 * questions->count;
     Matrix matrix = {ARENA_ARRAY(arena, float, count *columns), count, columns};
     float *next = matrix.values;
     for (int row = 0; row < count; row++) {
+        *next++ = points[row]->borrowed;
         for (int i = 0; i < questions->feature_count; i++)
             *next++ = points[row]->features[i];
         for (int i = 0; i < questions->count; i++) {
@@ -137,13 +146,14 @@ static bool varies(const Matrix *points, int column) {
 
 float *points_relevance(Arena *arena, const Questions *questions, const Matrix *points) {
     float *relevance = ARENA_ARRAY(arena, float, points->columns), *next = relevance;
+    *next++ = PROBLEMS_APART;
     for (int i = 0; i < questions->feature_count; i++)
         *next++ = varies(points, i) ? FEATURES_APART / (float)questions->feature_count : 0;
     for (int i = 0; i < questions->count; i++) {
         const Question *question = &questions->items[i];
         float share = ANSWERS_APART / (float)questions->count;
-        *next++ = is_size(question) ? share : share * LESSER_RELEVANCE;
-        *next++ = question->uneven ? share * LESSER_RELEVANCE : 0;
+        *next++ = is_size(question) ? share : share * SWITCH_RELEVANCE;
+        *next++ = question->uneven ? share * ODDNESS_RELEVANCE : 0;
     }
     return relevance;
 }

@@ -11,6 +11,7 @@ typedef struct {
     float answers[MOST_QUESTIONS]; // By the question's number; NAN if it was not asked.
     float features[MOST_FEATURES];
     double estimate;
+    bool borrowed; // From a related problem.
 } Point;
 
 typedef struct {
@@ -32,7 +33,10 @@ Point point_of(Questions *questions, const Candidate *candidate);
 /// Without their options.
 Answers point_answers(Arena *arena, const Questions *questions, const Point *point);
 
-/// For trees: the answers, their products and ratios, the features and the estimate.
+/// Whether no more than one question that both were asked has another answer.
+bool points_adjoin(const Questions *questions, const Point *a, const Point *b);
+
+/// For trees: the answers, their products and ratios, and the features.
 Matrix points_for_trees(Arena *arena, const Questions *questions, const Point *const *points,
                         int count);
 
