@@ -6,6 +6,7 @@
 #include "cli/table.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct {
     ProgressLine line; // First, since it is what the search's callbacks are given.
@@ -34,6 +35,15 @@ static tune_status open_problem(Many *many, int index) {
     return TUNE_OK;
 }
 
+// For a TunableOp row, so that the user has neither a file of it nor a built-in's name.
+static bool was_written(const Many *many, const Workload *workload) {
+    Builtin builtin;
+    for (size_t i = 0; workload_builtin_at(&builtin, many->cli->arena, i); i++)
+        if (strcmp(builtin.name, workload_name(workload)) == 0)
+            return false;
+    return workload != many->suite.workload;
+}
+
 static json_t *describe_entry(const Many *many, int index) {
     const SuiteEntry *entry = &many->suite.entries.items[index];
     json_t *row = json_object();
@@ -42,6 +52,8 @@ static json_t *describe_entry(const Many *many, int index) {
     json_set_integer(row, "count", entry->count);
     if (entry->layers)
         json_set_text(row, "layer", entry->layers);
+    if (was_written(many, entry->workload))
+        json_set_text(row, "definition", workload_definition(entry->workload));
     return row;
 }
 
@@ -140,7 +152,9 @@ static json_t *outcome_row(const Many *many, int index, double total_us) {
         json_set_text(row, "source", problem->error ? "failed" : "unfinished");
         return row;
     }
-    json_describe_record(row, &problem->key, best);
+    json_set_text(row, "source", best->measured ? SOURCE_MEASURED : SOURCE_ESTIMATED);
+    double tflops = problem->key.flops / best->time_us / 1e6;
+    json_set_text(row, "tflops", arena_printf(arena, "%.*f", tflops < 1 ? 3 : 1, tflops));
     json_set_text(row, "time", format_time(arena, best->time_us));
     json_set_text(row, "share",
                   arena_printf(arena, "%.1f%%", 100 * weighted_us(problem) / total_us));

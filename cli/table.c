@@ -55,7 +55,7 @@ void table_print(Arena *arena, const json_t *rows, const char *const *columns) {
     }
     for (size_t row = 0; row <= json_array_size(rows); row++) {
         Text line = {.arena = arena};
-        for (int i = 0; i < widths.count; i++)
+        for (int i = 0; columns[i]; i++)
             text_printf(&line, "%s%*s", i ? "  " : "", widths.items[i],
                         cell_text(arena, rows, row, columns[i], false));
         if (row)

@@ -133,7 +133,7 @@ void card_roofline(Text *html, const Subject *subject, const Subjects *all) {
     if (!is_on_roofline(subject)) {
         html_empty_card(html, "third", title,
                         !subject->best.schedule ? "No record has been checked."
-                        : !subject->has_target  ? "This version does not know the target's peaks."
+                        : !subject->has_target  ? "The peaks of that device are not known here."
                                                 : "The workload does no arithmetic.");
         return;
     }
@@ -154,11 +154,10 @@ void card_roofline(Text *html, const Subject *subject, const Subjects *all) {
         draw_subject(&plot, &neighbours.items[i], false);
     draw_subject(&plot, subject, true);
     plot_close(&plot);
-    html_close_card(html,
-                    arena_printf(arena, "%s is the limit here. The slope is %.4g GB/s.%s%s",
-                                 own.x < ridge.x ? "Memory" : "Arithmetic", bandwidth / 1e9,
-                                 target->cpu ? " Both peaks are nominal, for this machine." : "",
-                                 neighbours.count ? " Small dots are other problems." : ""));
+    html_close_card(html, arena_printf(arena, "%s is the limit here. The slope is %.4g GB/s.%s%s",
+                                       own.x < ridge.x ? "Memory" : "Arithmetic", bandwidth / 1e9,
+                                       target->cpu ? " Both peaks are nominal." : "",
+                                       neighbours.count ? " Small dots are other problems." : ""));
 }
 
 static Samples predicted_samples(Arena *arena, const Study *study) {
@@ -180,8 +179,10 @@ void card_predictions(Text *html, const Study *study) {
                                           "same search measures its trials.");
         return;
     }
-    double low = INFINITY, high = 0;
+    double low = INFINITY, high = 0, slowest_us = time_quantile(arena, &samples, SHOWN_SHARE);
     for (int i = 0; i < samples.count; i++) {
+        if (samples.items[i].time_us > slowest_us)
+            continue;
         low = fmin(low, fmin(samples.items[i].time_us, samples.items[i].estimate_us));
         high = fmax(high, fmax(samples.items[i].time_us, samples.items[i].estimate_us));
     }
@@ -196,7 +197,7 @@ void card_predictions(Text *html, const Study *study) {
     plot_close(&plot);
     double correlation = rank_correlation(arena, &samples);
     html_close_card(html,
-                    arena_printf(arena, "%sOn the line, the analytic model was exact.",
+                    arena_printf(arena, "%sThe line marks an exact prediction.",
                                  isnan(correlation)
                                      ? ""
                                      : arena_printf(arena, "Rank correlation %.2f over %d trials. ",

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { MOST_DECISIONS = 128, MOST_CHOICES = 128 };
+static const double LEAST_WEIGHT = 0.005;
 
 typedef struct {
     double value;
@@ -123,7 +124,7 @@ Decisions weigh_decisions(Arena *arena, const Samples *samples) {
         decision->weight = weigh(decision, all_squares, samples->count);
         qsort(decision->choices.items, (size_t)decision->choices.count, sizeof(Choice),
               by_best_time);
-        if (decision->weight > 0)
+        if (decision->weight >= LEAST_WEIGHT)
             VEC_PUSH(arena, &weighty, *decision);
     }
     if (weighty.count)

@@ -25,7 +25,7 @@ typedef struct {
 
 typedef VEC(Decision) Decisions;
 
-/// Those with a weight above 0, the weightiest first.
+/// Those of any weight to speak of, the weightiest first.
 Decisions weigh_decisions(Arena *arena, const Samples *samples);
 
 /// The time that `share` of the samples, of which there is at least one, do not exceed.

@@ -5,13 +5,26 @@
 #include "db/rejections.h"
 #include "target/roofline.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+// Of processors, only this machine's peaks are known, for any number of its threads.
+static bool find_processor(Target *out, const char *device) {
+    const char *comma = device ? strrchr(device, ',') : NULL;
+    long threads = comma ? strtol(comma + 1, NULL, 10) : 0;
+    if (threads < 1 || threads > MAX_CPU_THREADS)
+        return false;
+    *out = target_cpu((int)threads);
+    return strcmp(out->host.device, device) == 0;
+}
 
 tune_status subject_read(Subject *out, Arena *arena, Database *db, const RecordKey *key,
                          int64_t trials) {
     *out = (Subject){key_copy(arena, key), trials};
     out->has_target = target_find(&out->target, key->target) == TUNE_OK;
     tune_status status = db_best(&out->best, arena, db, key, NULL);
+    if (out->has_target && out->target.cpu)
+        out->has_target = find_processor(&out->target, out->best.device);
     return status == TUNE_ERR_NOT_FOUND ? TUNE_OK : status;
 }
 
@@ -27,8 +40,7 @@ double subject_roofline_share(const Subject *subject) {
 }
 
 RateUnit subject_rate_unit(const Subject *subject) {
-    return subject->has_target && subject->target.cpu ? (RateUnit){"GFLOP/s", 1e9}
-                                                      : (RateUnit){"TFLOP/s", 1e12};
+    return subject->target.cpu ? (RateUnit){"GFLOP/s", 1e9} : (RateUnit){"TFLOP/s", 1e12};
 }
 
 typedef struct {

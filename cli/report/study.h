@@ -9,7 +9,7 @@ typedef struct {
     RecordKey key;
     int64_t stored_trials; // Of every source and device.
     Record best;           // Has no schedule if no record was checked.
-    bool has_target;       // False for a target that this version does not know.
+    bool has_target;       // False if the target's peaks are not known.
     Target target;
 } Subject;
 

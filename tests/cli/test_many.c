@@ -110,6 +110,27 @@ static void test_an_interrupted_list_is_continued(void **state) {
                         printed_member(*state, interrupted, "trials"));
 }
 
+static void test_measured_problems_share_a_budget_too(void **state) {
+    write_workload();
+    Printed printed = program_run(
+        *state, 0,
+        SCALE "--tokens 8,512 --target cpu --threads 1 --strategy random --trials 3 --json");
+    assert_string_equal(printed_member(*state, printed, "source"), "measured");
+    assert_string_equal(printed_member(*state, printed, "trials"), "3");
+    assert_string_equal(printed_member(*state, problem_at(*state, printed, 0), "best.checked_on"),
+                        "cpu");
+    program_run(*state, 0, "report --out r.html");
+    assert_contains(scratch_read(*state, "r.html").data, "Both peaks are nominal");
+}
+
+static void test_a_written_workload_can_be_saved(void **state) {
+    scratch_write("t.csv", "GemmTunableOp_Half_TN,tn_32_8_16\n");
+    Printed row = problem_at(*state, program_run(*state, 0, "--shapes t.csv --dry-run --json"), 0);
+    scratch_write("w.workload", printed_member(*state, row, "definition"));
+    assert_contains(program_run(*state, 0, "--workload w.workload --shape 8x32x16 --dry-run").out,
+                    "M=8,N=32,K=16");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_a_dry_run_prints_the_problems_and_stores_nothing),
@@ -117,6 +138,8 @@ int main(void) {
         SCRATCH_TEST(test_a_problem_too_large_does_not_stop_the_list),
         SCRATCH_TEST(test_buckets_also_answer_as_one_search),
         SCRATCH_TEST(test_an_interrupted_list_is_continued),
+        SCRATCH_TEST(test_measured_problems_share_a_budget_too),
+        SCRATCH_TEST(test_a_written_workload_can_be_saved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

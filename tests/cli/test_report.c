@@ -78,6 +78,19 @@ static void test_the_page_is_self_contained_and_text_stays_text(void **state) {
             FAIL("the page has '%s'", absent[i]);
 }
 
+static void test_another_processor_gets_no_roofline_of_this_one(void **state) {
+    RecordKey key = measured_key;
+    key.target = "cpu";
+    Database *db;
+    assert_ok(db_open(&db, "tune.db", DB_UPDATE));
+    assert_ok(db_store(
+        db, &key,
+        &(Record){SOURCE_MEASURED, "Z80, sse2, 1 thread", "", .time_us = 5, .checked_on = "cpu"},
+        1));
+    db_close(db);
+    assert_contains(report(*state, ""), "not known here");
+}
+
 static void test_no_records_and_no_overwriting(void **state) {
     assert_contains(report(*state, ""), "No records");
     store_records(*state);
@@ -105,6 +118,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_the_page_has_the_right_figures),
         SCRATCH_TEST(test_the_page_is_self_contained_and_text_stays_text),
+        SCRATCH_TEST(test_another_processor_gets_no_roofline_of_this_one),
         SCRATCH_TEST(test_no_records_and_no_overwriting),
         SCRATCH_TEST(test_records_as_csv),
         SCRATCH_TEST(test_rejections_outlast_a_search),
