@@ -40,11 +40,16 @@ static tune_status refuse(const Table *table, CsvCell cell, const char *complain
 }
 
 static tune_status read_answer(int64_t *out, const Table *table, CsvCell cell) {
+    *out = UNASKED;
+    if (!cell.text[0])
+        return TUNE_OK;
     char *end;
     errno = 0;
-    *out = cell.text[0] ? strtoll(cell.text, &end, 10) : UNASKED;
-    if (cell.text[0] && (*end || errno || *out < INT32_MIN || *out > INT32_MAX))
-        return refuse(table, cell, "is not a 32-bit integer");
+    *out = strtoll(cell.text, &end, 10);
+    if (end > cell.text && *end == '.') // As pandas writes a column that has gaps.
+        end += 1 + strspn(end + 1, "0");
+    if (*end || errno || *out == UNASKED)
+        return refuse(table, cell, "is not a 64-bit integer");
     return TUNE_OK;
 }
 

@@ -3,11 +3,11 @@
 #ifdef TUNE_HAS_XGBOOST
 
 #include "base/symbols.h"
+#include "measure/thread.h"
 
 #include <dlfcn.h>
 #include <locale.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -126,9 +126,9 @@ static void *train(void *context) {
 Trees *trees_begin(const Lesson *lesson) {
     Arena *arena = arena_new();
     Trees *trees = ARENA_NEW(arena, Trees, .arena = arena, .lesson = *lesson);
-    trees->training = pthread_create(&trees->trainer, NULL, train, trees) == 0;
+    trees->training = thread_start(&trees->trainer, train, trees) == TUNE_OK;
     if (!trees->training)
-        trees->failure = "cannot start a thread to train the model";
+        trees->failure = arena_strdup(arena, error_message());
     return trees;
 }
 
