@@ -23,7 +23,9 @@ TRIALS_OF_A_PROBLEM = 10_000
 
 
 def schedule(name: str) -> str:
-    return re.sub(r"(?m)^(#.*)?\n", "", (EXAMPLES / f"matmul-{name}.schedule").read_text())
+    return re.sub(
+        r"(?m)^(#.*)?\n", "", (EXAMPLES / f"matmul-{name}.schedule").read_text()
+    )
 
 
 def write_log(path: Path, records: Iterable[tuple[int, int, str, str]]) -> None:
@@ -50,7 +52,9 @@ def write_log(path: Path, records: Iterable[tuple[int, int, str, str]]) -> None:
 def run(*command: object) -> tuple[float, float]:
     """The seconds that it took, and those of all its processors together."""
     began = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [str(word) for word in command], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     if status:
@@ -73,7 +77,9 @@ def time_records(tune: Path, folder: Path, most: int) -> None:
         _, importing = run(tune, "import", log, "--db", db)
         _, exporting = run(tune, "export", "--db", db)
         problem = ("--workload", WORKLOAD, "--shape", "M=128", "--target", "h100")
-        best = statistics.median(run(tune, "best", *problem, "--db", db)[1] for _ in range(21))
+        best = statistics.median(
+            run(tune, "best", *problem, "--db", db)[1] for _ in range(21)
+        )
         print(
             f"{count:9} {importing / count * 1e6:8.1f} {exporting / count * 1e6:8.1f}"
             f"{best * 1e3:28.1f}",
@@ -87,7 +93,10 @@ def time_kernels(tune: Path, folder: Path) -> None:
     write_log(log, ((4096, 256 * i, "h100", schedule("wgmma")) for i in range(1, 101)))
     for jobs in (1, len(os.sched_getaffinity(0))):
         command = (tune, "replay", "--log", log, "--name", "llm", "--out", folder)
-        print(f"100 kernels, {jobs} jobs: {run(*command, '--jobs', jobs)[0]:.1f} s", flush=True)
+        print(
+            f"100 kernels, {jobs} jobs: {run(*command, '--jobs', jobs)[0]:.1f} s",
+            flush=True,
+        )
 
 
 def time_call(tune: Path, folder: Path) -> None:
@@ -101,8 +110,21 @@ def time_call(tune: Path, folder: Path) -> None:
             for i in range(14)
         ),
     )
-    run(tune, "replay", "--log", log, "--name", "gemm", "--out", folder, "--dynamic=M", "--quiet")
-    cuda = re.findall(r"(?m)^TUNE_CUDA_ROOT:PATH=(.*)", (build / "CMakeCache.txt").read_text())[0]
+    run(
+        tune,
+        "replay",
+        "--log",
+        log,
+        "--name",
+        "gemm",
+        "--out",
+        folder,
+        "--dynamic=M",
+        "--quiet",
+    )
+    cuda = re.findall(
+        r"(?m)^TUNE_CUDA_ROOT:PATH=(.*)", (build / "CMakeCache.txt").read_text()
+    )[0]
     caller = build / "bench/replay/libbench_replay_call.a"
     run("cc", "-O2", f"-I{cuda}/include", folder / "gemm.c", caller, "-o", program)
     subprocess.run([program], check=True)
