@@ -103,7 +103,7 @@ static const char *helper_named(Prelude *prelude, const Signature *user, const c
     for (int count = 1; !call && count <= MAX_OPERANDS; count++)
         call = c_operation(
             prelude, &(Signature){name, TYPE_F32, user->lanes, count, {first, TYPE_F32, TYPE_F32}},
-            none);
+            0, none);
     assert(call);
     return call;
 }
@@ -143,31 +143,68 @@ static const char *as_first_lane(Prelude *prelude, const Signature *scalar) {
         operands[i] =
             arena_printf(arena, "(%s){%s}", c_type(prelude, vector.operands[i], vector.lanes),
                          HELPER_PARAMETERS[i]);
-    return lane_of(arena, c_operation(prelude, &vector, operands), vector.lanes, 0);
+    return lane_of(arena, c_operation(prelude, &vector, 0, operands), vector.lanes, 0);
 }
 
-static const char *lane_by_lane(Prelude *prelude, const Signature *vector) {
+static const char *lane_by_lane(Prelude *prelude, const Signature *vector, unsigned modifiers) {
     Arena *arena = prelude->text.arena;
     Signature scalar = with_lanes(*vector, 1);
     const char **values = ARENA_ARRAY(arena, const char *, vector->lanes), *operands[MAX_OPERANDS];
     for (int lane = 0; lane < vector->lanes; lane++) {
         for (int i = 0; i < vector->count; i++)
             operands[i] = lane_of(arena, HELPER_PARAMETERS[i], vector->lanes, lane);
-        values[lane] = c_operation(prelude, &scalar, operands);
+        values[lane] = c_operation(prelude, &scalar, modifiers, operands);
     }
     return vector_of(prelude, vector->result, vector->lanes, values);
 }
 
-const char *c_operation(Prelude *prelude, const Signature *signature, const char *const *operands) {
+// The values of <fenv.h>, for rz, rm and rp.
+static const char *rounding_mode(VectorUnit unit, unsigned modifiers) {
+    static const char *const modes[][3] = {{"0xC00", "0x400", "0x800"},
+                                           {"0xC00000", "0x800000", "0x400000"}};
+    return modes[unit == VECTORS_NEON][modifiers & MODIFIER_RZ   ? 0
+                                       : modifiers & MODIFIER_RM ? 1
+                                                                 : 2];
+}
+
+// What a GPU's instruction does by a modifier takes steps of its own. Volatile accesses keep the
+// operation between the two changes of the rounding mode.
+static const char *with_modifiers(Prelude *prelude, const Signature *scalar, unsigned modifiers) {
+    Text body = {.arena = prelude->text.arena};
+    const char *type = c_type(prelude, scalar->result, 1), *const copies[MAX_OPERANDS] = {"x", "y",
+                                                                                          "z"};
+    const char *flush = modifiers & MODIFIER_FTZ ? "@flush" : "";
+    bool directed = modifiers & MODIFIER_ROUNDING;
+    for (int i = 0; i < scalar->count && i < MAX_OPERANDS; i++)
+        text_printf(&body, "volatile %s %s = %s(%s);\n", type, copies[i], flush,
+                    HELPER_PARAMETERS[i]);
+    if (directed) {
+        prelude_define(prelude, "fesetround", "int fegetround(void), fesetround(int);");
+        text_printf(&body, "int callers = fegetround();\nfesetround(%s);\n",
+                    rounding_mode(prelude->target->host.vectors, modifiers));
+    }
+    text_printf(&body, "volatile %s exact = %s;\n%s%s result = %s(exact);\n", type,
+                c_operation(prelude, scalar, 0, copies), directed ? "fesetround(callers);\n" : "",
+                type, flush);
+    text_append(&body, modifiers & MODIFIER_SAT ? "return result > 1 ? 1 : result > 0 ? result : 0;"
+                       : modifiers & MODIFIER_NAN ? "return a != a || b != b ? a + b : result;"
+                                                  : "return result;");
+    return expand(prelude, scalar, text_string(&body));
+}
+
+const char *c_operation(Prelude *prelude, const Signature *signature, unsigned modifiers,
+                        const char *const *operands) {
     VectorUnit unit = prelude->target->host.vectors;
-    const CRow *row = c_row_find(signature, unit);
+    modifiers &= ~(unsigned)MODIFIER_RN;
+    const CRow *row = modifiers ? NULL : c_row_find(signature, unit);
     Signature scalar = with_lanes(*signature, 1), vector = with_lanes(*signature, FEWEST_LANES);
     if (!row && !c_row_find(&scalar, unit) && !c_row_find(&vector, unit))
         return NULL;
     const char *body = row                    ? expand(prelude, signature, row->body)
-                       : signature->lanes > 1 ? lane_by_lane(prelude, signature)
+                       : signature->lanes > 1 ? lane_by_lane(prelude, signature, modifiers)
+                       : modifiers            ? with_modifiers(prelude, signature, modifiers)
                                               : as_first_lane(prelude, signature);
-    return helper_call(prelude, signature, 0, LANES_APART, body, operands);
+    return helper_call(prelude, signature, modifiers, LANES_APART, body, operands);
 }
 
 const char *c_constant(Prelude *prelude, Type type, double value) {
@@ -209,7 +246,7 @@ static const char *repack_nibbles(Prelude *prelude, const Expr *expr, const char
 static const char *select_lanes(Prelude *prelude, const Expr *select, const char *const *operands) {
     Type type = select->type;
     Signature signature = {"select", type, select->lanes, 3, {TYPE_BOOL, type, type}};
-    const char *call = c_operation(prelude, &signature, operands);
+    const char *call = c_operation(prelude, &signature, 0, operands);
     if (call)
         return call;
     const char *body = arena_printf(prelude->text.arena, "c ^ ((b ^ c) & %s)",

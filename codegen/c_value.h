@@ -11,7 +11,8 @@
 const char *c_type(Prelude *prelude, Type type, int lanes);
 
 /// A call of the helper that the table gives for the signature, or NULL.
-const char *c_operation(Prelude *prelude, const Signature *signature, const char *const *operands);
+const char *c_operation(Prelude *prelude, const Signature *signature, unsigned modifiers,
+                        const char *const *operands);
 /// C's own conversion, in each lane.
 const char *c_convert(Prelude *prelude, Type from, Type to, int lanes, const char *operand);
 /// A float that has no literal.

@@ -101,7 +101,7 @@ static const char *through_f32(Prelude *prelude, const Signature *cast,
 // NULL if the target has no row.
 static const char *call_row(Prelude *prelude, Operation operation, const char *const *operands) {
     if (prelude->target->cpu)
-        return c_operation(prelude, &operation.signature, operands);
+        return c_operation(prelude, &operation.signature, operation.modifiers, operands);
     const Intrinsic *row =
         intrinsic_find(&operation.signature, operation.modifiers, prelude->target);
     return row ? helper_call_row(prelude, row, operation.modifiers, operands) : NULL;

@@ -1,7 +1,6 @@
-// Rejects what has no meaning on the target: `parallel` on a GPU, and on the cpu the primitives and
-// the modifiers that stand for a GPU's hardware.
+// Rejects what has no meaning on the target: `parallel` on a GPU, and on the cpu the primitives
+// that stand for a GPU's hardware.
 #include "postproc/passes.h"
-#include "target/intrinsics.h"
 
 static const char *gpu_primitive(const Stmt *stmt) {
     if (stmt->kind == STMT_PRODUCE)
@@ -17,24 +16,12 @@ static const char *gpu_primitive(const Stmt *stmt) {
                                               : NULL;
 }
 
-static void check_modifiers(Lowering *lowering, const Expr *expr) {
-    if (expr->kind == EXPR_CALL && expr->callee->modifiers & ~(unsigned)MODIFIER_RN)
-        postproc_reject(lowering,
-                        "'%s' names a mode of a GPU's instruction, and the cpu has no modifier but "
-                        "rn; leave the others out of the workload",
-                        expr->callee->spelling);
-    for (int i = 0; expr->type != TYPE_INDEX && i < expr->count; i++)
-        check_modifiers(lowering, expr->args[i]);
-}
-
 static bool check_for_cpu(const Stmt *stmt, void *lowering) {
     const char *primitive = gpu_primitive(stmt);
     if (primitive)
         postproc_reject(lowering,
                         "%s of '%s' is for a GPU; on the cpu use parallel, vectorize and caches",
                         primitive, stmt->var ? stmt->var->name : stmt->buffer->name);
-    if (stmt->kind == STMT_STORE)
-        check_modifiers(lowering, stmt->args[1]);
     return false;
 }
 

@@ -89,11 +89,14 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--trials", default="300")
     parser.add_argument("--only", type=int, nargs="+", default=range(len(PRODUCTS)))
+    parser.add_argument("--verbose", action="store_true", help="print the winning schedules")
     args = parser.parse_args()
     for product in (PRODUCTS[i] for i in args.only):
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch) / "tuned"
             tuned = tune(args, product, folder, "--trials", args.trials)
+            if args.verbose:
+                print(tuned.summary["best"]["schedule"])
             trials = tuned.summary["trials"]
             print(f"{product}, {args.threads} threads: {trials} trials in {tuned.seconds:.0f} s")
             core_type = best_core_type(args.threads, product)

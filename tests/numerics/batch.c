@@ -57,10 +57,10 @@ static Experiment experiment_of(Arena *arena, const Batch *batch) {
         const char *body = cases.items[n].body;
         int lanes = batch->lanes == 1 && strncmp(body, "e2m1(", 5) == 0 ? 2 : batch->lanes;
         text_printf(&workload, "output Y%d[i < %" PRId64 "] = %s\n", n, batch->elements, body);
-        text_printf(&schedule,
-                    "b%d, t%d, v%d = split(Y%d.i, 32, %d)\nbind(b%d, blockIdx.x)\n"
-                    "bind(t%d, threadIdx.x)\nvectorize(v%d)\n",
-                    n, n, n, n, lanes, n, n, n);
+        text_printf(&schedule, "b, t, v = split(Y%d.i, 32, %d)\nvectorize(v)\n%s\n", n, lanes,
+                    strcmp(batch->target, "cpu") == 0
+                        ? "parallel(b)"
+                        : "bind(b, blockIdx.x)\nbind(t, threadIdx.x)");
     }
     return (Experiment){text_string(&workload), NULL, batch->target, text_string(&schedule)};
 }

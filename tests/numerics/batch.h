@@ -1,5 +1,5 @@
-// Many elementwise expressions in one compile, run on the emulator. Each result must be the one
-// that the test wants, and the reference must accept it too.
+// Many elementwise expressions in one compile, run on the emulator or the cpu. Each result must be
+// the one that the test wants, and the reference must accept it too.
 #ifndef TUNE_TESTS_NUMERICS_BATCH_H
 #define TUNE_TESTS_NUMERICS_BATCH_H
 

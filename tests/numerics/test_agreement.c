@@ -50,19 +50,22 @@ static const char *random_value(Arena *arena, Rng *rng, Type type, int depth) {
     }
 }
 
-// TUNE_TEST_ROUNDS asks for a longer run.
+// TUNE_TEST_ROUNDS asks for a longer run, and TUNE_TEST_TARGET keeps to one target.
 static void test_the_reference_accepts_kernels_of_random_expressions(void **state) {
-    static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a"};
-    const char *asked = getenv("TUNE_TEST_ROUNDS");
+    static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a", "cpu"};
+    const char *only = getenv("TUNE_TEST_TARGET"), *asked = getenv("TUNE_TEST_ROUNDS");
     uint64_t rounds = asked ? strtoull(asked, NULL, 10) : COUNT_OF(targets);
     for (uint64_t round = 0; round < rounds; round++) {
         Rng rng = {round};
         Cases cases = {0};
         for (int i = 0; i < 16; i++)
             cases.items[i].body = random_value(*state, &rng, INPUT_TYPES[i % 7], 3);
-        Batch batch = {
-            targets[round % COUNT_OF(targets)], 1 << rng_below(&rng, 3), 256, COUNT_OF(INPUT_TYPES),
-            .bits = batch_awkward_bits,         .unforeseen = &cases};
+        Batch batch = {only ? only : targets[round % COUNT_OF(targets)],
+                       1 << rng_below(&rng, 3),
+                       256,
+                       COUNT_OF(INPUT_TYPES),
+                       .bits = batch_awkward_bits,
+                       .unforeseen = &cases};
         memcpy(batch.input_types, INPUT_TYPES, sizeof INPUT_TYPES);
         batch_run(*state, &batch);
     }

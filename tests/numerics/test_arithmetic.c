@@ -42,6 +42,8 @@ static void test_16_bit_floats(void **state) {
         const char *instruction;
     } runs[] = {
         {"sm_75", TYPE_BF16, 2},
+        {"cpu", TYPE_BF16, 4},
+        {"cpu", TYPE_F16, 16},
         {"sm_80", TYPE_BF16, 1, "fma.rn.bf16 "},
         {"sm_89", TYPE_BF16, 4, "fma.rn.bf16x2"},
         {"sm_90a", TYPE_BF16, 1, "mul.rn.bf16 "},
@@ -113,11 +115,11 @@ static Cases f32_intrinsics(const double *x) {
 }
 
 static void test_f32_intrinsics(void **state) {
-    static const char *const targets[] = {"sm_75", "sm_80", "sm_89", "sm_90a", "sm_100a"};
+    static const char *const targets[] = {"sm_75", "sm_80", "cpu", "sm_89", "sm_90a", "sm_100a"};
     const char *ptx = NULL;
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         ptx = batch_run(*state, &(Batch){targets[i],
-                                         i % 2 ? 1 : 2,
+                                         i == 1 || i == 4 ? 1 : 2,
                                          ELEMENTS,
                                          4,
                                          {TYPE_F32, TYPE_F32, TYPE_F32, TYPE_BF16},
@@ -153,13 +155,27 @@ static Cases wide_functions(const double *x) {
 }
 
 static void test_f64_and_the_functions(void **state) {
-    batch_run(*state, &(Batch){"sm_80",
-                               2,
-                               ELEMENTS,
-                               4,
-                               {TYPE_F64, TYPE_F64, TYPE_F64, TYPE_F32},
-                               batch_awkward_bits,
-                               wide_functions});
+    static const char *const targets[] = {"sm_80", "cpu"};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        batch_run(*state, &(Batch){targets[i],
+                                   2,
+                                   ELEMENTS,
+                                   4,
+                                   {TYPE_F64, TYPE_F64, TYPE_F64, TYPE_F32},
+                                   batch_awkward_bits,
+                                   wide_functions});
+}
+
+static uint64_t every_exponent(Type type, int input, int64_t element, int64_t elements) {
+    (void)type, (void)input;
+    return (uint64_t)element * (UINT32_MAX / (uint64_t)elements);
+}
+
+// The cpu has its own code for these; the reference holds it to 4 units of the C library's result.
+static void test_the_exponentials_of_the_cpu(void **state) {
+    const Cases cases = {{{"exp(A[i])"}, {"exp2(A[i])"}, {"tanh(A[i])"}}};
+    batch_run(*state,
+              &(Batch){"cpu", 16, 1 << 17, 1, {TYPE_F32}, every_exponent, .unforeseen = &cases});
 }
 
 // Counts set bits from `base` on, one by one.
@@ -198,7 +214,7 @@ static Cases integer_operations(const double *x) {
 }
 
 static void test_integers_have_a_result_for_every_input(void **state) {
-    static const char *const targets[] = {"sm_75", "sm_100a"};
+    static const char *const targets[] = {"sm_75", "sm_100a", "cpu"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         batch_run(*state, &(Batch){targets[i],
                                    i ? 4 : 1,
@@ -214,6 +230,7 @@ int main(void) {
         ARENA_TEST(test_16_bit_floats),
         ARENA_TEST(test_f32_intrinsics),
         ARENA_TEST(test_f64_and_the_functions),
+        ARENA_TEST(test_the_exponentials_of_the_cpu),
         ARENA_TEST(test_integers_have_a_result_for_every_input),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

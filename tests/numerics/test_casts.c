@@ -45,6 +45,8 @@ static void test_every_code_of_the_narrow_types(void **state) {
     } runs[] = {
         {"sm_75", 8, ALL_CODES},
         {"sm_75", 1, 1024},
+        {"cpu", 16, ALL_CODES},
+        {"cpu", 1, 1024},
         {"sm_80", 2, 1024, "cvt.rn.bf16x2.f32"},
         {"sm_89", 1, 1024, "cvt.rn.satfinite.e5m2x2.f32"},
         {"sm_90a", 2, 1024, "cvt.rn.satfinite.e4m3x2.f16x2"},
@@ -107,7 +109,7 @@ static Cases wide_casts(const double *x) {
 }
 
 static void test_casts_round_once_and_saturate(void **state) {
-    static const char *const targets[] = {"sm_75", "sm_80", "sm_90a"};
+    static const char *const targets[] = {"sm_75", "sm_80", "sm_90a", "cpu"};
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         batch_run(*state, &(Batch){targets[i],
                                    i == 1 ? 1 : 4,

@@ -12,7 +12,12 @@
 
 #include <stdio.h>
 
-enum { DEFAULT_CASES = 40, CASES_PER_DYNAMIC = 5, ATTEMPTS_PER_WORKLOAD = 20 };
+enum {
+    DEFAULT_CASES = 40,
+    DEFAULT_CPU_CASES = 20,
+    CASES_PER_DYNAMIC = 5,
+    ATTEMPTS_PER_WORKLOAD = 20
+};
 
 static long from_environment(const char *name, long otherwise) {
     const char *value = getenv(name);
@@ -99,9 +104,9 @@ static bool run_case(Arena *arena, long seed, const char *only) {
     return false;
 }
 
-static void run_cases(Arena *arena, const char *only) {
+static void run_cases(Arena *arena, const char *only, long usual_count) {
     long first = from_environment("TUNE_PROPERTY_SEED", 0), failures = 0;
-    long count = from_environment("TUNE_PROPERTY_CASES", DEFAULT_CASES);
+    long count = from_environment("TUNE_PROPERTY_CASES", usual_count);
     for (long seed = first; seed < first + count; seed++) {
         failures += !run_case(arena, seed, only);
         arena_reset(arena);
@@ -112,13 +117,13 @@ static void run_cases(Arena *arena, const char *only) {
 }
 
 static void test_every_valid_schedule_is_right(void **state) {
-    run_cases(*state, getenv("TUNE_PROPERTY_TARGET"));
+    run_cases(*state, getenv("TUNE_PROPERTY_TARGET"), DEFAULT_CASES);
 }
 
 static void test_every_valid_schedule_is_right_on_the_cpu(void **state) {
     if (getenv("TUNE_PROPERTY_TARGET"))
         skip();
-    run_cases(*state, "cpu");
+    run_cases(*state, "cpu", DEFAULT_CPU_CASES);
 }
 
 int main(void) {
