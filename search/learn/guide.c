@@ -10,8 +10,8 @@ enum {
     // A turn recruits a batch of each origin. They shrink as the search goes on: a long search has
     // more trials to spare, and pays for a turn more often.
     LARGEST_BATCH = 12,
-    SMALLEST_BATCH = 2,
     TRIALS_OF_LARGEST_BATCH = 80,
+    BARREN_TRIALS = 16,
     REFINING_ROUNDS = 2,
     REFINED = 12, // The head of the shortlist.
     KEPT = 96,    // From one turn to the next.
@@ -25,6 +25,7 @@ typedef struct {
     Arena *arena; // Holds the answers.
     Candidate candidate;
     Forecast forecast;
+    double appeal;
 } Prospect;
 
 struct Guide {
@@ -200,11 +201,18 @@ static tune_status recruit(Guide *guide, Origin origin, int wanted) {
     return TUNE_OK;
 }
 
-static int by_gain(const void *first, const void *second) {
+static int by_appeal(const void *first, const void *second) {
     const Prospect *a = *(Prospect *const *)first, *b = *(Prospect *const *)second;
-    if (a->forecast.gain != b->forecast.gain)
-        return a->forecast.gain > b->forecast.gain ? -1 : 1;
+    if (a->appeal != b->appeal)
+        return a->appeal > b->appeal ? -1 : 1;
     return a->candidate.identity < b->candidate.identity ? -1 : 1;
+}
+
+// Once a search stalls, the expected gain is greatest wherever the model knows least, and the
+// fast region is left before it has been gone through. So every other turn then goes by merit.
+static double appeal_of(const Guide *guide, const Forecast *forecast) {
+    bool stalled = guide->learner.barren_reports >= BARREN_TRIALS;
+    return stalled && guide->turns % 2 == 1 ? forecast->merit : forecast->gain;
 }
 
 // Those before `first` have their forecast.
@@ -214,7 +222,9 @@ static tune_status rank(Guide *guide, int first) {
     for (int i = first; i < guide->count; i++)
         forecasts[i - first] = &guide->shortlist[i]->forecast;
     TRY(learner_forecast(forecasts, guide->count - first, guide->scratch, &guide->learner));
-    qsort((void *)guide->shortlist, (size_t)guide->count, sizeof *guide->shortlist, by_gain);
+    for (int i = first; i < guide->count; i++)
+        guide->shortlist[i]->appeal = appeal_of(guide, &guide->shortlist[i]->forecast);
+    qsort((void *)guide->shortlist, (size_t)guide->count, sizeof *guide->shortlist, by_appeal);
     return TUNE_OK;
 }
 
@@ -250,8 +260,7 @@ static tune_status renew_shortlist(Guide *guide) {
         if (tally_count(&guide->explorer->known, guide->shortlist[i]->candidate.identity))
             delist(guide, i);
     int64_t stage = max_i64(guide->learner.reports, TRIALS_OF_LARGEST_BATCH);
-    int batch =
-        (int)max_i64(SMALLEST_BATCH, (int64_t)LARGEST_BATCH * TRIALS_OF_LARGEST_BATCH / stage);
+    int batch = (int)ceil_div((int64_t)LARGEST_BATCH * TRIALS_OF_LARGEST_BATCH, stage);
     for (Origin origin = STRANGERS; origin < REFINEMENTS; origin++)
         TRY(recruit(guide, origin, batch));
     TRY(recruit_any(guide));
@@ -267,9 +276,9 @@ static tune_status renew_shortlist(Guide *guide) {
 
 // A problem's best often lies one answer away from that of a related one, and just there the
 // borrowed examples say that nothing is to be gained. So every other turn must look there.
-static int choose_from_shortlist(Guide *guide) {
+static int choose_from_shortlist(const Guide *guide) {
     const Learner *learner = &guide->learner;
-    bool looks_nearby = guide->start.count > 0 && guide->turns++ % 2 == 0;
+    bool looks_nearby = guide->start.count > 0 && guide->turns % 2 == 0;
     for (int i = 0; looks_nearby && i < guide->count; i++)
         if (points_adjoin(&learner->questions, &guide->shortlist[i]->forecast.point,
                           &learner->favourite))
@@ -288,5 +297,6 @@ tune_status guide_next(Candidate *out, Arena *arena, Guide *guide) {
     out->answers = answers_copy(arena, &out->answers);
     learner_expect(learner, out->identity, &prospect->forecast.point);
     delist(guide, chosen);
+    guide->turns++;
     return TUNE_OK;
 }

@@ -58,6 +58,8 @@ void learner_report(Learner *learner, const Candidate *candidate, double cost) {
             ? take_pending(learner, index)
             : (Observation){point_of(&learner->questions, candidate), candidate->identity};
     observation.cost = cost;
+    bool leads = learner->history.count == 0 || cost < learner->history.items[0]->cost;
+    learner->barren_reports = leads ? 0 : learner->barren_reports + 1;
     history_add(&learner->history, &observation);
     learner->reports++;
 }
@@ -197,6 +199,7 @@ tune_status learner_forecast(Forecast *const *forecasts, int count, Arena *scrat
         double merit = scale_promise(&learner->scale,
                                      log(points[i]->estimate) - log(learner->favourite.estimate)) +
                        share * forecasts[i]->correction + (1 - share) * beliefs[i].mean;
+        forecasts[i]->merit = merit;
         forecasts[i]->gain = expected_gain(merit - 1, beliefs[i].deviation);
     }
     return TUNE_OK;

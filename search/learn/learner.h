@@ -25,6 +25,7 @@ typedef struct {
     int nearest_count;
     Point favourite; // The fastest candidate, or what is expected to be until there is one.
     int64_t reports, fits;
+    int64_t barren_reports; // In a row, that were not the fastest so far.
     Scale scale;
     Process process;
     Forest forest, growing;
@@ -50,6 +51,7 @@ tune_status learner_update(Learner *learner);
 /// Start one with only its point.
 typedef struct {
     Point point;
+    double merit;
     double gain; // By how much it is expected to beat the best merit, counting a loss as 0.
     // What the trees said, and which they were:
     float correction;
