@@ -17,22 +17,21 @@ static int stride_for(int count, int most) {
 static void draw_best_so_far(const Plot *plot, const Study *study) {
     Arena *arena = plot->html->arena;
     VEC(Point) steps = {0};
-    double best_us = INFINITY;
-    for (int i = 0; i < study->samples.count; i++) {
+    Point found = {study->samples.items[0].number, study->samples.items[0].time_us};
+    VEC_PUSH(arena, &steps, found);
+    for (int i = 1; i < study->samples.count; i++) {
         const Sample *sample = &study->samples.items[i];
-        if (sample->time_us >= best_us)
+        if (sample->time_us >= found.y)
             continue;
-        if (steps.count)
-            VEC_PUSH(arena, &steps, (Point){sample->number, best_us});
-        best_us = sample->time_us;
-        VEC_PUSH(arena, &steps, (Point){sample->number, best_us});
+        VEC_PUSH(arena, &steps, (Point){sample->number, found.y});
+        found = (Point){sample->number, sample->time_us};
+        VEC_PUSH(arena, &steps, found);
     }
-    Point found = steps.items[steps.count - 1];
-    VEC_PUSH(arena, &steps, (Point){study->trials, best_us});
+    VEC_PUSH(arena, &steps, (Point){study->trials, found.y});
     plot_line(plot, steps.items, steps.count, html_class(study->measured));
     plot_dot(
         plot, found, html_class(study->measured), WINNER_RADIUS,
-        arena_printf(arena, "trial %.0f: %s", found.x, html_time(arena, best_us, study->measured)));
+        arena_printf(arena, "trial %.0f: %s", found.x, html_time(arena, found.y, study->measured)));
 }
 
 static int first_trial_within(const Samples *samples, double time_us) {

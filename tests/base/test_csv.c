@@ -21,8 +21,7 @@ static void test_every_way_to_save_a_table_reads_the_same(void **state) {
         "\xEF\xBB\xBFm,n,t\r\n1,2,\"0,5\"\r\n3,4,",
         "M;N;t\r1;2;0,5\r3;4;\r",
         "M\tN\tt\n1\t2\t0,5\n3\t4\t\n",
-        " M , N , t\n\n 1 ,\xC2\xA0"
-        "2\t, \"0,5\" \n,,\n# a note\n\"3\",\" 4 \"\n\n",
+        " M , N , t\n\n 1 ,\302\2402\t, \"0,5\" \n,,\n# a note\n\"3\",\" 4 \"\n\n",
         "Shapes, by layer, for M\nsaved, today, again, and, again\n;;\nM;N;t\n1;2;0,5\n3;4\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {

@@ -11,8 +11,8 @@ static const char *read_as(Arena *arena, const char *workload, const char *text)
 static void test_a_list_reads_the_same_however_it_was_saved(void **state) {
     static const char *const files[] = {
         "M,N,K,count\n1,4096,512,3\n16,64,32,1\n",
-        "\xEF\xBB\xBFlayer, k, n, m, Count\r\no, 512, 4096, 1, 2\r\nup, 32, 64, 16,\r\n"
-        "o again, 512, 4096, 1, 1\r\nunused, 8, 8, 8, 0\r\n",
+        "\xEF\xBB\xBFlayer, k, n, m, Count\r\no, 512, 4096, 1, 3\r\nup, 32, 64, 16,\r\n",
+        "M,N,K,count\n1,4096,512,2\n16,64,32,1\n1,4096,512,1\n8,8,8,0\n",
         "# M,N,K,count\n1.0,4096.0,512.0,3.0\n16.0,64.0,32.0,1.0\n",
         "layer,M,N,K,count\no,1,4096,512,3\nup,16,64,32,1\nTotal,17,4160,544,4\n",
         "My shapes\n\nM;N;K;count;ms\n1;4 096;512,0;3;0,5\n16;64;32;1\n;;;4\n",
