@@ -10,8 +10,8 @@
 enum {
     BUDGET = 24000,
     BUDGET_OF_STARTS = 7000,
-    BUDGET_OF_FIRST_START = 20 * BUDGET, // Any answer is better than a quick failure.
-    LOWERING_PRICE = 5,                  // Of each primitive, where applying it costs 1.
+    BUDGET_OF_FIRST_START = 8 * BUDGET, // Any answer is better than a quick failure.
+    LOWERING_PRICE = 5,                 // Of each primitive, where applying it costs 1.
 };
 
 typedef struct {
