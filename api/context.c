@@ -12,14 +12,17 @@ tune_status tune_context_open(tune_context **out, const tune_context_options *gi
     if (options.jobs < 0 || options.jobs > MOST_JOBS)
         return error_set(TUNE_ERR_ARGUMENT, "%lld jobs are not between 1 and %d",
                          (long long)options.jobs, MOST_JOBS);
+    TRY(fleet_check_devices(options.devices));
     Database *memory = NULL;
     if (!options.db_path)
         TRY(db_open(&memory, NULL, DB_UPDATE));
     Arena *arena = arena_new();
-    *out = ARENA_NEW(arena, tune_context, .arena = arena, .results = arena_new(),
-                     .db_path = memory ? NULL : arena_strdup(arena, options.db_path),
-                     .memory = memory, .jobs = options.jobs ? (int)options.jobs : processor_count(),
-                     .hardware = {.jobs = (int)options.jobs});
+    *out = ARENA_NEW(
+        arena, tune_context, .arena = arena, .results = arena_new(),
+        .db_path = memory ? NULL : arena_strdup(arena, options.db_path), .memory = memory,
+        .jobs = options.jobs ? (int)options.jobs : processor_count(),
+        .hardware = {.devices = options.devices ? arena_strdup(arena, options.devices) : NULL,
+                     .jobs = (int)options.jobs});
     return TUNE_OK;
 }
 

@@ -166,8 +166,8 @@ static tune_status run_command(Cli *cli) {
     tune_context_options context = TUNE_CONTEXT_INIT;
     context.db_path = args->db;
     context.jobs = args->jobs;
+    context.devices = args->given[OPTION_DEVICES];
     TRY(tune_context_open(&cli->context, &context));
-    cli->context->hardware.devices = args->given[OPTION_DEVICES];
     cli->context->hardware.cluster = cli->cluster;
     if (!args->command->reads_problem && args->given[OPTION_WORKLOAD])
         TRY(cli_open_problem(cli));

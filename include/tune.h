@@ -89,7 +89,10 @@ typedef struct tune_context tune_context;
 typedef struct {
     size_t struct_size;
     const char *db_path; ///< Created by the first search. NULL keeps the records in memory.
-    int64_t jobs;        ///< Threads that compile; by default one for each processor.
+    int64_t jobs;        ///< Compiles at once; by default one for each processor.
+    /// The GPUs that share a search: "0,1,3" or "all". NULL is the first that suits the target.
+    /// Any that is unlike the first one that can time the target is left out.
+    const char *devices;
 } tune_context_options;
 #define TUNE_CONTEXT_INIT TUNE_INIT(tune_context_options)
 

@@ -112,14 +112,26 @@ void crew_stop(Crew *crew) {
     arena_free(crew->arena);
 }
 
+static Trial *find_done(const Queue *queue) {
+    Trial *trial = TAILQ_FIRST(&queue->trials);
+    while (trial && trial->state != TRIAL_DONE)
+        trial = TAILQ_NEXT(trial, link);
+    return trial;
+}
+
+bool crew_has_examined(Crew *crew) {
+    pthread_mutex_lock(&crew->queue->mutex);
+    bool found = find_done(crew->queue) != NULL;
+    pthread_mutex_unlock(&crew->queue->mutex);
+    return found;
+}
+
 // NULL after a brief wait. One that could not be examined stays in the queue.
 static Trial *take_done(Crew *crew) {
     Queue *queue = crew->queue;
     pthread_mutex_lock(&queue->mutex);
     queue->filling = false;
-    Trial *trial = TAILQ_FIRST(&queue->trials);
-    while (trial && trial->state != TRIAL_DONE)
-        trial = TAILQ_NEXT(trial, link);
+    Trial *trial = find_done(queue);
     if (!trial)
         condition_wait_briefly(&crew->examined, &queue->mutex);
     else if (trial->status == TUNE_OK)

@@ -9,6 +9,7 @@ tune_status crew_start(Crew **out, Queue *queue);
 /// Abandons the trials in hand. Accepts NULL.
 void crew_stop(Crew *crew);
 
+bool crew_has_examined(Crew *crew);
 /// Takes whichever trial is examined first out of the queue.
 tune_status crew_await(Trial **out, Crew *crew);
 

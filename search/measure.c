@@ -10,6 +10,7 @@ enum {
     FINALISTS = 8,
     MOST_IN_FINAL = FINALISTS + 1, // With the standing winner.
     FINAL_ATTEMPTS = 4,
+    MOST_IN_BATCH = 64,
 };
 
 typedef struct {
@@ -44,26 +45,44 @@ static tune_status store(const Measuring *run, const Record *records, int count)
     return db_store(run->session->tuning.db, &run->session->tuning.key, records, count);
 }
 
-// Stores what has failed. The caller owns `*out`, also after a failure.
+// The caller owns `*out`, also after a failure.
 static tune_status pop(Trial **out, Measuring *run) {
     TRY(queue_pop(out, &run->queue));
-    if ((*out)->casualty)
-        TRY(store(run, (*out)->casualty, 1));
+    return (*out)->casualty ? store(run, (*out)->casualty, 1) : TUNE_OK;
+}
+
+// For a stored trial, whose record changes only if it fails now.
+static tune_status pop_again(Trial **out, Measuring *run) {
+    TRY(pop(out, run));
     return (*out)->record.failure ? store(run, &(*out)->record, 1) : TUNE_OK;
 }
 
-static tune_status measure_next(Measuring *run) {
-    Trial *trial;
-    tune_status status = pop(&trial, run);
-    if (status == TUNE_OK && !trial->record.failure)
-        status = store(run, &trial->record, 1);
-    if (status == TUNE_OK) {
-        trial->examiner->trials++;
-        session_count(run->session, &trial->record);
+static tune_status store_and_count(Measuring *run, Trial *const *trials, int count) {
+    Record records[MOST_IN_BATCH] = {0};
+    for (int i = 0; i < count; i++)
+        records[i] = trials[i]->record;
+    TRY(store(run, records, count));
+    for (int i = 0; i < count; i++) {
+        trials[i]->examiner->trials++;
+        session_count(run->session, &records[i]);
         session_show_progress(run->session, run->session->trials);
     }
-    trial_free(trial);
-    return status;
+    return TUNE_OK;
+}
+
+// All that are ready share a transaction, so that waiting for the disk does not limit the devices.
+static tune_status measure_next(Measuring *run) {
+    Trial *trials[MOST_IN_BATCH];
+    int count = 0;
+    tune_status status;
+    do {
+        status = pop(&trials[count], run);
+        count += trials[count] != NULL;
+    } while (status == TUNE_OK && count < MOST_IN_BATCH && queue_has_examined(&run->queue));
+    tune_status stored = store_and_count(run, trials, count);
+    for (int i = 0; i < count; i++)
+        trial_free(trials[i]);
+    return stored == TUNE_OK ? status : stored;
 }
 
 static tune_status find_leaders(Records *out, const Measuring *run, int limit) {
@@ -75,7 +94,7 @@ static tune_status find_leaders(Records *out, const Measuring *run, int limit) {
 static tune_status try_anchor(Measuring *run, const Record *anchor) {
     Trial *trial;
     queue_push(&run->queue, anchor);
-    tune_status status = pop(&trial, run);
+    tune_status status = pop_again(&trial, run);
     if (status == TUNE_OK && !trial->record.failure)
         station_anchor(run->queue.home, trial, anchor->time_us);
     trial_free(trial);
@@ -152,7 +171,7 @@ static tune_status admit_finalists(Final *final, Measuring *run) {
     session_begin_phase(run->session, TUNE_PHASE_COMPARING, 0, run->queue.count);
     for (int done = 1; run->queue.count > 0; done++) {
         Trial *trial;
-        tune_status status = pop(&trial, run);
+        tune_status status = pop_again(&trial, run);
         if (status == TUNE_OK && !trial->record.failure)
             final->trials[final->count++] = trial;
         else

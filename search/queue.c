@@ -155,8 +155,17 @@ tune_status queue_pop(Trial **out, Queue *queue) {
     return TUNE_OK;
 }
 
+bool queue_has_examined(Queue *queue) {
+    return queue->crew && crew_has_examined(queue->crew);
+}
+
+// A runner that is in no fleet may be a caller's, which is promised the searching thread.
+static bool gains_from_threads(const Queue *queue) {
+    return queue->session->tuning.fleet && (queue->stations.count > 1 || !works_in_batches(queue));
+}
+
 tune_status queue_spread(Queue *queue) {
-    if (queue->crew || queue->stations.count < 2 || !queue->home->anchor.schedule)
+    if (queue->crew || !gains_from_threads(queue) || !queue->home->anchor.schedule)
         return TUNE_OK;
     for (int i = 0; i < queue->stations.count; i++)
         if (&queue->stations.items[i] != queue->home)

@@ -37,8 +37,11 @@ void queue_push_leader(Queue *queue, const Record *record);
 /// The caller owns `*out`, which is NULL on failure.
 tune_status queue_pop(Trial **out, Queue *queue);
 
-/// Puts all devices to work, once `home` has an anchor to give them one scale. Until then, and with
-/// one device, it does nothing.
+/// Whether queue_pop would return at once.
+bool queue_has_examined(Queue *queue);
+
+/// Puts all devices to work, once `home` has an anchor to give them one scale. It does nothing
+/// until then, or if the only runner must stay on this thread or shares its processors.
 tune_status queue_spread(Queue *queue);
 
 // For the crew, which holds the mutex:

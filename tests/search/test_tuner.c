@@ -282,6 +282,20 @@ static void test_leaders_that_all_fail_are_not_checked_one_by_one(void **state) 
     assert_int_equal(count_of(search(script, TUNE_OK)->failed, "wrong_result"), 5);
 }
 
+static void test_remeasuring_checks_estimates_again_and_times_them_on_a_gpu(void **state) {
+    Script *script = *state;
+    script->runner.device.emulated = true;
+    search(script, TUNE_OK);
+    script->tuning.remeasures = true;
+    assert_false(search(script, TUNE_OK)->best->measured);
+    assert_int_equal(script->checks_of[script->first_checked], 2);
+
+    script->runner.device.emulated = false;
+    const tune_record *best = search(script, TUNE_OK)->best;
+    assert_true(best->measured);
+    assert_float_equal(best->time_us, true_time_us(candidate_in(best->schedule)), 1e-3);
+}
+
 static void test_a_postponed_final_is_held_by_a_later_search(void **state) {
     Script *script = *state;
     script->lucky = 2;
@@ -338,6 +352,7 @@ int main(void) {
         SCRIPT_TEST(test_a_continued_search_keeps_the_scale_of_its_stored_times),
         SCRIPT_TEST(test_estimates_are_checked_down_the_ranking_and_then_measured_first),
         SCRIPT_TEST(test_leaders_that_all_fail_are_not_checked_one_by_one),
+        SCRIPT_TEST(test_remeasuring_checks_estimates_again_and_times_them_on_a_gpu),
         SCRIPT_TEST(test_a_postponed_final_is_held_by_a_later_search),
         SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
         SCRIPT_TEST(test_a_plain_product_is_timed_beside_the_library_if_there_is_one),
