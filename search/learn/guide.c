@@ -11,6 +11,7 @@ enum {
     // more trials to spare, and pays for a turn more often.
     LARGEST_BATCH = 12,
     TRIALS_OF_LARGEST_BATCH = 80,
+    FILLING_TURNS = 2,
     BARREN_TRIALS = 16,
     REFINING_ROUNDS = 2,
     REFINED = 12, // The head of the shortlist.
@@ -253,14 +254,21 @@ static int best_estimate(const Guide *guide) {
     return best;
 }
 
+// A search that was resumed has a list to fill, however far it has come.
+static int batch_size(const Guide *guide) {
+    int64_t reports = guide->learner.reports;
+    if (reports <= TRIALS_OF_LARGEST_BATCH || guide->turns < FILLING_TURNS)
+        return LARGEST_BATCH;
+    return (int)ceil_div((int64_t)LARGEST_BATCH * TRIALS_OF_LARGEST_BATCH, reports);
+}
+
 // Leaves the most promising candidate at the head of the list.
 static tune_status renew_shortlist(Guide *guide) {
     guide->count = (int)min_i64(guide->count, KEPT);
     for (int i = guide->count - 1; i >= 0; i--)
         if (tally_count(&guide->explorer->known, guide->shortlist[i]->candidate.identity))
             delist(guide, i);
-    int64_t stage = max_i64(guide->learner.reports, TRIALS_OF_LARGEST_BATCH);
-    int batch = (int)ceil_div((int64_t)LARGEST_BATCH * TRIALS_OF_LARGEST_BATCH, stage);
+    int batch = batch_size(guide);
     for (Origin origin = STRANGERS; origin < REFINEMENTS; origin++)
         TRY(recruit(guide, origin, batch));
     TRY(recruit_any(guide));

@@ -121,7 +121,7 @@ static int select_examples(Example *out, int room, const Example *examples, int 
 
 // The nearest problem's examples fill the room that the search's own leave.
 static void fit_process(Learner *learner, Arena *arena, const Example *own) {
-    Example examples[PROCESS_POINTS];
+    Example examples[PROCESS_POINTS] = {0};
     int known = select_examples(examples, PROCESS_POINTS, own, learner->history.count);
     known += select_examples(examples + known, PROCESS_POINTS - known, learner->borrowed.items,
                              learner->nearest_count);

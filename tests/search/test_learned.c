@@ -166,7 +166,7 @@ static void test_resuming_a_long_search_estimates_few_of_its_trials_again(void *
         least = fmin(least, bowl(&next));
     }
     assert_true(least < 1.15); // 10 of the 7,776.
-    assert_in_range(grid.estimates, 1, 500);
+    assert_in_range(grid.estimates, 1, 600);
     strategy_free(strategy);
 }
 
