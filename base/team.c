@@ -7,8 +7,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-// Waking a thread takes as long as a small kernel, so an idle one first yields for a while.
-enum { TEAM_YIELDS = 400, TEAM_PAGE_BYTES = 4096 };
+// Waking a thread takes as long as a small kernel, so an idle one first watches for a while.
+enum { TEAM_LOOKS = 1 << 12, TEAM_LOOKS_PER_YIELD = 1 << 10, TEAM_PAGE_BYTES = 4096 };
 
 struct Team {
     pthread_mutex_t turn;  // Held for the whole of a run.
@@ -29,14 +29,25 @@ static void team_announce(Team *team) {
     pthread_cond_broadcast(&team->changed);
 }
 
+// Yields only now and then, for the sake of a member that waits for this very processor.
+static void team_relax(unsigned looks) {
+    if (looks % TEAM_LOOKS_PER_YIELD == 0)
+        sched_yield();
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb");
+#endif
+}
+
 static void team_await_change(Team *team) {
     unsigned seen = team->changes;
     pthread_mutex_unlock(&team->mutex);
-    for (int i = 0; i < TEAM_YIELDS && team->changes == seen; i++)
-        sched_yield();
+    for (unsigned looks = 1; looks < TEAM_LOOKS && team->changes == seen; looks++)
+        team_relax(looks);
     // Whoever announced still holds the mutex, and blocking on it would put this thread to sleep.
-    while (pthread_mutex_trylock(&team->mutex) != 0)
-        sched_yield();
+    for (unsigned looks = 1; pthread_mutex_trylock(&team->mutex) != 0; looks++)
+        team_relax(looks);
     if (team->changes == seen)
         pthread_cond_wait(&team->changed, &team->mutex);
 }

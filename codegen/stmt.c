@@ -136,7 +136,10 @@ static void print_stmt(Printer *printer, const Stmt *stmt) {
                    print_expr(printer, stmt->args[1]));
         break;
     case STMT_OP:
-        print_line(printer, "%s;", print_op(printer, stmt));
+        if (stmt->op == OP_PREFETCH)
+            print_line(printer, "__builtin_prefetch(%s);", print_address(printer, stmt->args[0]));
+        else
+            print_line(printer, "%s;", print_op(printer, stmt));
         break;
     default:
         for (int i = 0; i < stmt->child_count; i++)

@@ -140,6 +140,8 @@ static void print_loop_marks(Text *text, const LoopMarks *marks) {
     text_append(text, marks->unroll ? " unrolled" : "");
     text_append(text, marks->vectorize ? " vectorized" : "");
     text_append(text, marks->mma || marks->bulk_copy ? " tensorized" : "");
+    if (marks->prefetch_distance)
+        text_printf(text, " prefetched %d", marks->prefetch_distance);
     if (marks->pipeline_depth)
         text_printf(text, " pipelined %d", marks->pipeline_depth);
     text_append(text, marks->roles ? " specialized" : "");

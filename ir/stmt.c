@@ -169,6 +169,7 @@ static const struct {
     [OP_SHRINK_REGISTERS] = {"shrink_registers"},
     [OP_GROW_REGISTERS] = {"grow_registers"},
     [OP_SHUFFLE_XOR] = {"shuffle_xor", true},
+    [OP_PREFETCH] = {"prefetch"},
 };
 
 bool ir_writes_arg(const Stmt *stmt, int index) {

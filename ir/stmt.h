@@ -35,6 +35,7 @@ typedef struct {
     bool bulk_copy; // The nest from here inward is a TMA copy.
     const struct MatrixInstruction *mma; // The nest from here inward is this instruction.
     int pipeline_depth;                  // 0 if not pipelined.
+    int prefetch_distance;               // In iterations; 0 for none.
     WarpRoles roles;
 } LoopMarks;
 
@@ -77,6 +78,7 @@ typedef enum {
     OP_SHRINK_REGISTERS,       // registers per thread
     OP_GROW_REGISTERS,         // registers per thread
     OP_SHUFFLE_XOR,            // to, value, distance, mask of the lanes that take part
+    OP_PREFETCH,               // an element, which may lie outside its tensor; only on the cpu
     OP_COUNT
 } Op;
 

@@ -53,6 +53,7 @@ void postproc_legalize_bf16_storage(Lowering *lowering);
 void postproc_place_arrays(Lowering *lowering);
 void postproc_widen_lanes(Lowering *lowering);
 void postproc_hoist_guards(Lowering *lowering);
+void postproc_insert_prefetches(Lowering *lowering);
 void postproc_verify_cpu_limits(Lowering *lowering);
 
 #endif

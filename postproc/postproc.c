@@ -41,6 +41,7 @@ static const struct {
     POSTPROC(specialize, GPU, "splits the kernel between a producer and its consumers"),
     POSTPROC(legalize_e2m1, ALL, "stores e2m1 two to a byte"),
     POSTPROC(legalize_bf16_storage, ALL, "stores bf16 as u16 where the target has no bf16"),
+    POSTPROC(insert_prefetches, CPU, "asks for the inputs of later iterations"),
     POSTPROC(plan_shared, ALL, "lays out shared memory, reusing what is dead"),
     POSTPROC(insert_barriers, GPU, "orders the threads' accesses to shared memory"),
     POSTPROC(lower_bindings, ALL, "replaces bound loops by the thread's and the block's index"),

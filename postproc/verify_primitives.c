@@ -1,5 +1,5 @@
-// Rejects what has no meaning on the target: `parallel` on a GPU, and on the cpu the primitives
-// that stand for a GPU's hardware.
+// Rejects what has no meaning on the target: `parallel` and `prefetch` on a GPU, and on the cpu the
+// primitives that stand for a GPU's hardware.
 #include "postproc/passes.h"
 
 static const char *gpu_primitive(const Stmt *stmt) {
@@ -28,6 +28,9 @@ static bool check_for_cpu(const Stmt *stmt, void *lowering) {
 static bool check_for_gpu(const Stmt *stmt, void *lowering) {
     if (stmt->kind == STMT_FOR && stmt->loop.parallel)
         postproc_reject(lowering, "parallel of '%s' is for the cpu target; on a GPU use bind",
+                        stmt->var->name);
+    if (stmt->kind == STMT_FOR && stmt->loop.prefetch_distance)
+        postproc_reject(lowering, "prefetch of '%s' is for the cpu target; on a GPU use pipeline",
                         stmt->var->name);
     return false;
 }

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_PIPELINE_DEPTH = 32 };
+enum { MAX_PIPELINE_DEPTH = 32, MAX_PREFETCH_DISTANCE = 1024 };
 
 static tune_status require_unmarked(const Schedule *sched, const Loop *loop, const char *wish) {
     TRY(sched_require_free(loop));
@@ -102,6 +102,17 @@ tune_status sched_pipeline(Schedule *sched, const Step *step) {
         return sched_refuse("loop '%s' cannot have %" PRId64 " slots; give a depth from 1 to %d",
                             loop->name, depth, MAX_PIPELINE_DEPTH);
     loop->marks.pipeline_depth = (int)depth;
+    return TUNE_OK;
+}
+
+tune_status sched_prefetch(Schedule *sched, const Step *step) {
+    Loop *loop = step->args[0].loop;
+    int64_t distance = step->args[1].number;
+    TRY(require_serial(sched, loop, "prefetched"));
+    if (distance < 1 || distance > MAX_PREFETCH_DISTANCE)
+        return sched_refuse("loop '%s' cannot prefetch %" PRId64 " iterations ahead; give 1 to %d",
+                            loop->name, distance, MAX_PREFETCH_DISTANCE);
+    loop->marks.prefetch_distance = (int)distance;
     return TUNE_OK;
 }
 

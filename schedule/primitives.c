@@ -52,6 +52,11 @@ static const Primitive primitives[] = {
      "LN",
      0,
      sched_pipeline},
+    {{"prefetch", "prefetch(loop, distance)",
+      "on the cpu, asks for the inputs of a later iteration"},
+     "LN",
+     0,
+     sched_prefetch},
     {{"swizzle", "swizzle(stage, bytes)", "stores rows as swizzled panels this wide"},
      "SN",
      0,
@@ -93,11 +98,12 @@ const char *loop_mark(const Schedule *sched, const Loop *loop) {
         return "parallel";
     if (marks->binding)
         return arena_printf(sched->arena, "bound to %s", binding_name(marks->binding));
-    return marks->vectorize        ? "vectorized"
-           : marks->unroll         ? "unrolled"
-           : marks->pipeline_depth ? "pipelined"
-           : marks->roles          ? "specialized"
-                                   : NULL;
+    return marks->vectorize           ? "vectorized"
+           : marks->unroll            ? "unrolled"
+           : marks->pipeline_depth    ? "pipelined"
+           : marks->prefetch_distance ? "prefetched"
+           : marks->roles             ? "specialized"
+                                      : NULL;
 }
 
 const Stage *sched_placed_at(const Schedule *sched, const Loop *loop) {

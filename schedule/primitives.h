@@ -41,6 +41,7 @@ const Primitive *primitive_at(size_t index);
 ApplyPrimitive sched_split, sched_fuse, sched_reorder;                        // loops.c
 ApplyPrimitive sched_bind, sched_vectorize, sched_unroll, sched_pipeline;     // marks.c
 ApplyPrimitive sched_raster, sched_persist, sched_specialize, sched_parallel; // marks.c
+ApplyPrimitive sched_prefetch;                                                // marks.c
 ApplyPrimitive sched_inline, sched_compute_at, sched_compute_with;            // placement.c
 ApplyPrimitive sched_cache_read, sched_cache_write, sched_rfactor;            // caches.c
 ApplyPrimitive sched_async, sched_swizzle, sched_pad, sched_layout;           // storage.c

@@ -19,6 +19,7 @@ enum {
 
 // What the first and the second level lose to a byte from below, beyond what prefetching hides.
 static const double miss_cycles_per_byte[CACHE_LEVELS] = {1.0 / 128, 1.0 / 24};
+static const double prefetched_share = 0.8; // Of the waiting, in a kernel that asks ahead.
 static const double team_us = 2;
 // Memory streams at its full rate only in runs that are long beside this.
 static const double stream_start_bytes = 256;
@@ -206,12 +207,14 @@ Estimate cpu_model_estimate(const Program *program, const Kernel *kernel, const 
     double issuing = ITEM_CYCLES + issue_cycles(kernel->body, NULL, 1), missing = 0;
     for (int level = 0; level < CACHE_LEVELS; level++)
         missing += traffic.missed_bytes[level] * miss_cycles_per_byte[level];
+    double waiting_share = ir_find_op(kernel->body, OP_PREFETCH) ? prefetched_share : 1;
+    missing *= waiting_share;
     int64_t items = kernel->launch.grid[0];
     double cores_s =
         (issuing + missing) * (double)ceil_div(items, host->threads) / target->clock_hz;
     double busy_share = fmin(1, (double)items / host->threads);
-    double memory_s =
-        memory_bytes(program, kernel, &traffic) / (target->memory_bytes_per_s * busy_share);
+    double memory_s = waiting_share * memory_bytes(program, kernel, &traffic) /
+                      (target->memory_bytes_per_s * busy_share);
     return (Estimate){(items > 1 ? team_us : 0) + 1e6 * hypot(cores_s, memory_s),
                       memory_s > cores_s  ? "memory bandwidth"
                       : missing > issuing ? "the caches"

@@ -53,20 +53,29 @@ def routines(blas: ctypes.CDLL, p: Product) -> dict[str, Callable[..., object]]:
 
 def audition(core_type: str, threads: int, product: Product) -> float:
     found = routines(load(core_type, threads), product)
-    return min(race({n: Rival(r, product, "f32", True) for n, r in found.items()}, 5).values())
+    return min(
+        race({n: Rival(r, product, "f32", True) for n, r in found.items()}, 3).values()
+    )
 
 
 def final(core_type: str, threads: int, product: Product, library: Path) -> None:
     blas = load(core_type, threads)
-    rivals = {n: Rival(r, product, "f32", True) for n, r in routines(blas, product).items()}
+    rivals = {
+        n: Rival(r, product, "f32", True) for n, r in routines(blas, product).items()
+    }
     ours = Rival(ctypes.CDLL(str(library)).kernel, product, "bf16", True)
     for rival in rivals.values():
         require_agreement(product, ours.result(), rival.result())
     times = race({"tune": ours, **rivals})
     print(f"  {blas.openblas_get_config().decode()}")
     for name, seconds in times.items():
-        print(f"  {name:6} {seconds * 1e3:8.3f} ms {product.gflops(seconds):7.1f} GFLOP/s")
-    print(f"  tune is {min(times[n] for n in rivals) / times['tune']:.2f} times as fast", flush=True)
+        print(
+            f"  {name:6} {seconds * 1e3:8.3f} ms {product.gflops(seconds):7.1f} GFLOP/s"
+        )
+    print(
+        f"  tune is {min(times[n] for n in rivals) / times['tune']:.2f} times as fast",
+        flush=True,
+    )
 
 
 def new_process() -> ProcessPoolExecutor:
@@ -78,10 +87,18 @@ def best_core_type(threads: int, product: Product) -> str:
     for core_type in CORE_TYPES:
         try:
             with new_process() as process:
-                times[core_type] = process.submit(audition, core_type, threads, product).result()
+                times[core_type] = process.submit(
+                    audition, core_type, threads, product
+                ).result()
         except BrokenProcessPool:  # The processor lacks that type's instructions.
             continue
-    print("  " + ", ".join(f"{name or 'default'} {t * 1e3:.2f} ms" for name, t in times.items()), flush=True)
+    print(
+        "  "
+        + ", ".join(
+            f"{name or 'default'} {t * 1e3:.2f} ms" for name, t in times.items()
+        ),
+        flush=True,
+    )
     return min(times, key=lambda name: times[name])
 
 
@@ -89,19 +106,28 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--trials", default="300")
     parser.add_argument("--only", type=int, nargs="+", default=range(len(PRODUCTS)))
-    parser.add_argument("--verbose", action="store_true", help="print the winning schedules")
+    parser.add_argument(
+        "--verbose", action="store_true", help="print the winning schedules"
+    )
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the trials, to go on from them"
+    )
     args = parser.parse_args()
     for product in (PRODUCTS[i] for i in args.only):
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch) / "tuned"
+            folder = (args.keep or Path(scratch)) / f"{product} {args.threads}"
             tuned = tune(args, product, folder, "--trials", args.trials)
             if args.verbose:
                 print(tuned.summary["best"]["schedule"])
             trials = tuned.summary["trials"]
-            print(f"{product}, {args.threads} threads: {trials} trials in {tuned.seconds:.0f} s")
+            print(
+                f"{product}, {args.threads} threads: {trials} trials in {tuned.seconds:.0f} s"
+            )
             core_type = best_core_type(args.threads, product)
             with new_process() as process:
-                process.submit(final, core_type, args.threads, product, folder / "kernel.so").result()
+                process.submit(
+                    final, core_type, args.threads, product, folder / "kernel.so"
+                ).result()
 
 
 if __name__ == "__main__":

@@ -19,9 +19,9 @@ from typing import Any
 Run = Callable[[], object]
 
 ROUNDS = 11
-READING_SECONDS = 0.05
+READING_SECONDS = 0.2
 # A rival's idle threads spin for a while, and must have gone to sleep before the next one starts.
-PAUSE_SECONDS = 0.1
+PAUSE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -70,26 +70,50 @@ class Tuned:
     kernel: Callable[..., int]
 
 
-def tune(args: argparse.Namespace, product: Product, folder: Path, *options: str) -> Tuned:
-    """Searches in a new database, and builds the winner as an application would."""
-    folder.mkdir(parents=True)
+def tune(
+    args: argparse.Namespace, product: Product, folder: Path, *options: str
+) -> Tuned:
+    """Searches, going on from the folder's database, and builds the winner as an application would."""
+    folder.mkdir(parents=True, exist_ok=True)
     problem = ["--workload", product.workload(folder), "--shape", product.shape]
-    problem += ["--target", "cpu", "--threads", str(args.threads), "--db", str(folder / "tune.db")]
+    problem += [
+        "--target",
+        "cpu",
+        "--threads",
+        str(args.threads),
+        "--db",
+        str(folder / "tune.db"),
+    ]
     began = time.perf_counter()
-    summary = json.loads(subprocess.check_output([args.tune, *problem, "--json", "--quiet", *options]))
+    summary = json.loads(
+        subprocess.check_output([args.tune, *problem, "--json", "--quiet", *options])
+    )
     seconds = time.perf_counter() - began
-    replay = [args.tune, "replay", *problem, "--name", "kernel", "--out", str(folder), "--quiet"]
+    replay = [
+        args.tune,
+        "replay",
+        *problem,
+        "--name",
+        "kernel",
+        "--out",
+        str(folder),
+        "--quiet",
+    ]
     subprocess.check_output(replay)
     library = folder / "kernel.so"
     compiler = [os.environ.get("TUNE_CC", "cc"), "-O2", "-fPIC", "-shared", "-pthread"]
-    subprocess.check_call([*compiler, str(folder / "kernel.c"), "-o", str(library), "-lm"])
+    subprocess.check_call(
+        [*compiler, str(folder / "kernel.c"), "-o", str(library), "-lm"]
+    )
     return Tuned(summary, seconds, ctypes.CDLL(str(library)).kernel)
 
 
 def tensor_bytes(count: int, dtype: str, seed: int) -> bytes:
     """Normal values that bf16 holds exactly, so that both types have the same ones."""
     rng = random.Random(seed)
-    block = array.array("H", array.array("f", [rng.gauss(0, 1) for _ in range(65521)]).tobytes())
+    block = array.array(
+        "H", array.array("f", [rng.gauss(0, 1) for _ in range(65521)]).tobytes()
+    )
     block[::2] = array.array("H", [0]) * (len(block) // 2)
     data = (block[1::2] if dtype == "bf16" else block).tobytes()
     size = count * (2 if dtype == "bf16" else 4)
@@ -97,7 +121,10 @@ def tensor_bytes(count: int, dtype: str, seed: int) -> bytes:
 
 
 def input_bytes(product: Product, dtype: str) -> list[bytes]:
-    return [tensor_bytes(product.m * product.k, dtype, 1), tensor_bytes(product.n * product.k, dtype, 2)]
+    return [
+        tensor_bytes(product.m * product.k, dtype, 1),
+        tensor_bytes(product.n * product.k, dtype, 2),
+    ]
 
 
 def in_memory(data: bytes) -> "ctypes.Array[ctypes.c_char]":
@@ -117,12 +144,21 @@ def widened(data: bytes, dtype: str) -> "array.array[float]":
 class Rival:
     """Calls `kernel(A, B, C)`. When cold, on copies that together are three times the last cache."""
 
-    def __init__(self, kernel: Callable[..., object], product: Product, dtype: str, cold: bool):
-        tensors = [*input_bytes(product, dtype), tensor_bytes(product.m * product.n, dtype, 3)]
-        cache = int(subprocess.check_output(["getconf", "LEVEL3_CACHE_SIZE"])) or 32 << 20
+    def __init__(
+        self, kernel: Callable[..., object], product: Product, dtype: str, cold: bool
+    ):
+        tensors = [
+            *input_bytes(product, dtype),
+            tensor_bytes(product.m * product.n, dtype, 3),
+        ]
+        cache = (
+            int(subprocess.check_output(["getconf", "LEVEL3_CACHE_SIZE"])) or 32 << 20
+        )
         copies = -(-3 * cache // sum(map(len, tensors))) if cold else 1
         self.kernel, self.dtype = kernel, dtype
-        self.sets = itertools.cycle([[in_memory(t) for t in tensors] for _ in range(copies)])
+        self.sets = itertools.cycle(
+            [[in_memory(t) for t in tensors] for _ in range(copies)]
+        )
 
     def __call__(self) -> object:
         return self.kernel(*next(self.sets))
@@ -133,22 +169,29 @@ class Rival:
         return widened(bytes(tensors[2]), self.dtype)
 
 
-def require_agreement(product: Product, a: "array.array[float]", b: "array.array[float]") -> None:
+def require_agreement(
+    product: Product, a: "array.array[float]", b: "array.array[float]"
+) -> None:
     slack = 1e-4 * product.k**0.5
     if not all(abs(x - y) <= slack + abs(y) / 128 for x, y in zip(a, b, strict=True)):
         raise SystemExit(f"{product}: the rivals' results differ")
 
 
+def reading(run: Run) -> float:
+    """The median call of the second half, when the threads have woken and found their cores."""
+    time.sleep(PAUSE_SECONDS)
+    ends = [time.perf_counter()]
+    while ends[-1] - ends[0] < READING_SECONDS or len(ends) < 5:
+        run()
+        ends.append(time.perf_counter())
+    return statistics.median(
+        b - a for a, b in itertools.pairwise(ends[len(ends) // 2 :])
+    )
+
+
 def race(rivals: dict[str, Run], rounds: int = ROUNDS) -> dict[str, float]:
-    """The median seconds of each, over readings that are taken in turn."""
-    readings: dict[str, list[float]] = {name: [] for name in rivals}
-    for _ in range(rounds):
-        for name, run in rivals.items():
-            time.sleep(PAUSE_SECONDS)
-            run()
-            calls, began = 0, time.perf_counter()
-            while (taken := time.perf_counter() - began) < READING_SECONDS or not calls:
-                run()
-                calls += 1
-            readings[name].append(taken / calls)
-    return {name: statistics.median(values) for name, values in readings.items()}
+    """The seconds of each one's best reading. They are taken in turn; noise only adds to them."""
+    readings = [
+        {name: reading(run) for name, run in rivals.items()} for _ in range(rounds)
+    ]
+    return {name: min(row[name] for row in readings) for name in rivals}

@@ -15,6 +15,9 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--trials", default="100")
     parser.add_argument("--shape", default="512x512x512")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder for the trials, to go on from them"
+    )
     args = parser.parse_args()
     m, n, k = map(int, args.shape.split("x"))
     product = Product("matmul", m, n, k)
@@ -24,10 +27,14 @@ def main() -> None:
             for strategy, options in STRATEGIES.items():
                 name = f"{strategy} {seed}"
                 search = ["--trials", args.trials, "--seed", str(seed), *options]
-                tuned = tune(args, product, Path(scratch) / name, *search)
-                rivals[name] = Rival(tuned.kernel, product, "bf16", cold=True)
+                tuned = tune(
+                    args, product, (args.keep or Path(scratch)) / name, *search
+                )
+                rivals[name] = Rival(tuned.kernel, product, "bf16", cold=False)
     times = race(rivals)
-    print(f"{product}, {args.threads} threads, {args.trials} trials; microseconds by seed")
+    print(
+        f"{product}, {args.threads} threads, {args.trials} trials; microseconds by seed"
+    )
     for strategy in STRATEGIES:
         found = [times[f"{strategy} {seed}"] * 1e6 for seed in SEEDS]
         each = "".join(f"{time:9.1f}" for time in found)

@@ -23,6 +23,8 @@ typedef struct {
     int k_block; // In steps of the innermost loop; 0 for all of K.
     int k_unroll;
     bool packs[2];
+    bool prefetches_units; // The next outer unit's operand, while this one's is read.
+    int steps_ahead;       // In steps of K, of the operand on N's side.
 } Blocking;
 
 static const Var *axis_of(const Blocking *self, const Fused *fused, Side side) {
@@ -139,6 +141,18 @@ static void choose_packing(Blocking *self) {
     }
 }
 
+// The hardware's own prefetcher stops at the end of every short row, and of every page.
+static void choose_prefetches(Blocking *self) {
+    Ruler *ruler = self->ruler;
+    self->prefetches_units =
+        rule_maybe(ruler, "prefetch_unit", self->tile[self->outer] > self->unit[self->outer]);
+    if (self->along_k ? !self->packs[SIDE_N] : runs_along(self, SIDE_N, SIDE_N))
+        self->steps_ahead =
+            rule_choose(ruler, "prefetch_k",
+                        options_at_most(self->along_k ? OPTIONS(0, 16, 32) : OPTIONS(0, 4, 16),
+                                        self->extents[SIDE_K] / 4));
+}
+
 // The one dimension of the access that depends on the axis, if that is the axis itself; else -1.
 static int dimension_along(const Expr *load, const Var *axis) {
     int found = -1;
@@ -159,6 +173,8 @@ static void pack_panels(const Blocking *self, const Stage *cache, int dim) {
                width, rule_loop(cache, dim), width);
     RULE_ORDER_INNER(ruler, cache, "across");
     rule_apply(ruler, "vectorize(across)");
+    if (self->steps_ahead && dim == rank - 1)
+        rule_apply(ruler, "prefetch(%s, %d)", rule_loop(cache, dim - 1), self->steps_ahead);
 }
 
 // The padding keeps rows whose length is a power of two out of one another's sets of the cache.
@@ -229,6 +245,8 @@ static void sum_in_registers(const Blocking *self, const Fused *fused, const Sta
     Ruler *ruler = self->ruler;
     const char *k = self->k_block ? "kr" : self->along_k ? "kq" : rule_innermost(stage)->name;
     rule_apply(ruler, "kk, ku = split(%s, %d)\nunroll(ku)", k, self->k_unroll);
+    if (self->steps_ahead && !self->packs[SIDE_N])
+        rule_apply(ruler, "prefetch(kk, %d)", (int)ceil_div(self->steps_ahead, self->k_unroll));
     Side last = self->along_k && self->unit[SIDE_M] < self->unit[SIDE_N] ? SIDE_M : SIDE_N;
     const char *rows = loop_along(self, fused, stage, other_side(last));
     const char *columns = loop_along(self, fused, stage, last);
@@ -254,6 +272,8 @@ static void schedule_sum(const Blocking *self, const Fused *fused) {
     sum_in_registers(self, fused, stage);
     for (Side side = SIDE_M; side <= SIDE_N; side++)
         pack(self, stage, factors[side], side, lane_axis);
+    if (self->prefetches_units)
+        rule_apply(ruler, "prefetch(uo, 1)");
 }
 
 static void tile_root(const Blocking *self) {
@@ -289,6 +309,7 @@ void rule_cpu_product(Ruler *ruler, const Group *group) {
     choose_unit(&self);
     choose_blocks(&self);
     choose_packing(&self);
+    choose_prefetches(&self);
     tile_root(&self);
 
     // A computed operand is made on its way into its pack, or else where it is used.

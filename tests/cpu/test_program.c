@@ -1,0 +1,99 @@
+// The cpu as a user meets it: a search, its records, and an application built from them.
+#include "tests/cli/program.h"
+
+#include <glob.h>
+
+#define PROBLEM "--workload linear_bf16 --shape 4x20x72 --target cpu "
+
+// The dynamic loader writes a file for each process, which names every library that it looks for.
+static void assert_no_cuda_was_sought(Arena *arena) {
+    glob_t found;
+    assert_int_equal(glob("loaded.*", 0, NULL, &found), 0);
+    assert_true(found.gl_pathc >= 3);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *log = scratch_read(arena, found.gl_pathv[i]).data;
+        assert_null(strstr(log, "libcuda"));
+        assert_null(strstr(log, "libnvrtc"));
+    }
+    globfree(&found);
+}
+
+static void test_a_search_measures_and_names_its_threads(void **state) {
+    setenv("LD_DEBUG", "files", 1);
+    setenv("LD_DEBUG_OUTPUT", "loaded", 1);
+    Printed printed =
+        program_run(*state, 0, PROBLEM "--threads 3 --trials 2 --strategy random --json");
+    unsetenv("LD_DEBUG");
+    assert_no_cuda_was_sought(*state);
+    assert_string_equal(printed_member(*state, printed, "best.source"), "measured");
+    assert_string_equal(printed_member(*state, printed, "best.checked_on"), "cpu");
+    assert_contains(printed_member(*state, printed, "best.device"), ", 3 threads");
+
+    // Other threads are another device, whose trials start from none.
+    printed = program_run(*state, 0, PROBLEM "--threads 1 --trials 1 --strategy random --json");
+    assert_string_equal(printed_member(*state, printed, "trials"), "1");
+    assert_contains(program_run(*state, 0, "best " PROBLEM "--threads 1").out, ", 1 thread ");
+    assert_contains(program_run(*state, 0, "best " PROBLEM "--threads 3").out, ", 3 threads ");
+}
+
+static void test_mistakes_are_named(void **state) {
+    assert_contains(
+        program_run(*state, 2, "check --workload linear_bf16 --target a100 --threads 2").err,
+        "is for the cpu");
+    assert_contains(program_run(*state, 2, "show " PROBLEM "--as ptx").err, "--as c");
+    setenv("TUNE_CC", "./no-compiler", 1);
+    assert_contains(program_run(*state, 1, "check " PROBLEM).err, "./no-compiler");
+    assert_contains(program_run(*state, 1, "doctor --target cpu").out, "TUNE_CC");
+    unsetenv("TUNE_CC");
+}
+
+// Two kernels with a workspace between them, a scalar, and names that the C library's headers take.
+static const char workload[] =
+    "size M = 8, K = 37\n"
+    "input errno[M, K]: f32\ninput sa_handler: f32\n"
+    "let total[k < K] = sum(i < M, errno[i, k])\n"
+    "output Y[i < M, k < K] = errno[i, k] * sa_handler + total[K - 1 - k]\n";
+
+static const char application[] =
+    "#include \"mix.h\"\n#include <errno.h>\n"
+    "int main(void) {\n"
+    "    enum { M = 100, K = 37 };\n"
+    "    static float x[M * K], y[M * K + 1];\n"
+    "    static _Alignas(16) char room[4096];\n"
+    "    for (int i = 0; i < M * K; i++) x[i] = (float)(i % 11);\n"
+    "    for (int m = 1; m <= M; m += 33) {\n"
+    "        if (mix_set_threads(m % 4) || mix_workspace_bytes(m) > sizeof room) return 1;\n"
+    "        if (m % 2 ? mix(x, 3, y, m) : mix_with_workspace(x, 3, y, m, room, sizeof room)) "
+    "return 2;\n"
+    "        for (int at = 0; at < m * K; at++) {\n"
+    "            float wanted = 3 * x[at];\n"
+    "            for (int i = 0; i < m; i++) wanted += x[i * K + K - 1 - at % K];\n"
+    "            if (y[at] != wanted || y[m * K] != 0) return 3;\n"
+    "        }\n"
+    "    }\n"
+    "    if (mix(0, 3, y, 1) != EINVAL || mix(x, 3, y, -1) != EINVAL || mix(0, 3, 0, 0)) return "
+    "4;\n"
+    "    return mix_with_workspace(x, 3, y, 1, room, 1) != EINVAL || mix_unload();\n"
+    "}\n";
+
+static void test_replayed_code_is_plain_c(void **state) {
+    scratch_write("mix.workload", workload);
+    scratch_write("main.c", application);
+    program_run(
+        *state, 0,
+        "--workload ./mix.workload --dynamic M=8 --target cpu --trials 1 --strategy random");
+    program_run(*state, 0, "replay --dynamic M --name mix --out .");
+    // NOLINTNEXTLINE(cert-env33-c): a user's command line
+    assert_int_equal(system("cc -std=c11 -O1 -Wall -Wextra -Wpedantic -Werror main.c mix.c "
+                            "-pthread -lm && ./a.out"),
+                     0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(test_a_search_measures_and_names_its_threads),
+        SCRATCH_TEST(test_mistakes_are_named),
+        SCRATCH_TEST(test_replayed_code_is_plain_c),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
