@@ -20,7 +20,8 @@
     "INSERT INTO trials (problem_id, schedule_hash, " RECORD_COLUMNS ") VALUES (" problem_id       \
     ", :schedule_hash, :source, :device, :schedule, :answers, nullif(:time_us, 0), "               \
     "nullif(:estimate_us, 0), :timing, :confirmed, :checked_on, :failure, :reason, "               \
-    "nullif(:registers, 0), iif(:registers, :shared_bytes, NULL), :tune_version, "                 \
+    "nullif(:registers, 0), iif(:registers OR :shared_bytes, :shared_bytes, NULL), "               \
+    ":tune_version, "                                                                              \
     ":compiler_version, :driver_version, :recorded_at) "                                           \
     "ON CONFLICT (problem_id, schedule_hash, source, device) DO UPDATE SET "                       \
     "(time_us, estimate_us, timing, confirmed, checked_on, failure, reason, registers, "           \
