@@ -43,7 +43,7 @@ static void test_a_tile_is_summed_in_vectors(void **state) {
 
 #ifdef __x86_64__
 // This machine may be unable to run the widest, but its compiler must take them all.
-static void test_every_vector_unit_compiles(void **state) {
+static void test_the_other_vector_units(void **state) {
     static const VectorUnit units[] = {VECTORS_SSE2, VECTORS_AVX512};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         Outcome outcome;
@@ -57,6 +57,11 @@ static void test_every_vector_unit_compiles(void **state) {
         assert_contains(source, units[i] == VECTORS_SSE2 ? "f32x4" : "fma_f32x16");
         assert_ok(backend_compile(&outcome.image, *state, source, &target));
         assert_int_equal(outcome.image.warnings.count, 0);
+        Executable executable =
+            executable_make(*state, outcome.problem, &outcome.program, &outcome.image);
+        Runner *runner = harness_runner(&outcome.target);
+        if (target.host.vector_bytes <= outcome.target.host.vector_bytes)
+            assert_ok(runner->check(runner, &outcome.report, &executable, NULL));
     }
 }
 #endif
@@ -137,7 +142,7 @@ int main(void) {
         ARENA_TEST(test_the_rules_give_every_builtin_a_right_kernel),
         ARENA_TEST(test_a_tile_is_summed_in_vectors),
 #ifdef __x86_64__
-        ARENA_TEST(test_every_vector_unit_compiles),
+        ARENA_TEST(test_the_other_vector_units),
 #endif
         ARENA_TEST(test_each_target_rejects_the_others_primitives),
         ARENA_TEST(test_faulty_kernels_are_caught),

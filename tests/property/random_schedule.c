@@ -139,7 +139,8 @@ static void any_step(Player *player) {
         play(player, "vectorize(%s)", last_loop(stage));
         break;
     case 5:
-        play(player, "%s(%s, %d)", PICK(rng, const char *, "pipeline", "raster"), loop,
+        play(player, "%s(%s, %d)",
+             PICK(rng, const char *, player->target->cpu ? "prefetch" : "pipeline", "raster"), loop,
              1 + (int)rng_below(rng, 4));
         break;
     case 6:
