@@ -13,7 +13,7 @@ enum {
     TOLERATED_FAILURES = 4,
     LEAP_FACTOR = 4,
 };
-static const double BATCH_SECONDS = 0.2;
+static const double BATCH_SECONDS = 0.5;
 
 static tune_status estimate_batch(Records *batch, Arena *arena, Session *session) {
     double began_s = clock_seconds();

@@ -19,7 +19,7 @@ void post_send(Outbox *outbox, int rank, Header header, const void *data) {
         memcpy(message + offsetof(Message, data), data, header.bytes);
     outbox->in_flight = ARENA_NEW(arena, Parcel, outbox->in_flight, arena);
     MPI_Isend(message, (int)bytes, MPI_BYTE, rank, 0, MPI_COMM_WORLD, &outbox->in_flight->request);
-}
+} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): post_is_delivered completes the request.
 
 bool post_is_delivered(Outbox *outbox) {
     for (Parcel **link = &outbox->in_flight; *link;) {

@@ -25,7 +25,7 @@ void sleep_ms(long ms);
 /// Exports `function` as the one in the table `own`, or if that has none, in the table `real`.
 #define EXPORT(function) EXPORT_RENAMED(function) // After cuda.h's macros.
 #define EXPORT_RENAMED(function)                                                                   \
-    static __typeof__(function) *choose_##function(void) {                                         \
+    __attribute__((used)) static __typeof__(function) *choose_##function(void) {                   \
         return own.function ? own.function : real.function;                                        \
     }                                                                                              \
     __typeof__(function) exported_##function __asm__(#function)                                    \
