@@ -69,7 +69,7 @@ static tune_status add_favourites(Session *session) {
 static tune_status read_trial(void *context, const Record *record) {
     Session *session = context;
     arena_reset(session->scratch);
-    Outcome outcome;
+    TrialOutcome outcome;
     if (record_outcome(&outcome, session->scratch, record))
         strategy_report_related(session->strategy, &outcome.candidate, outcome.cost);
     return session_check_cancelled(session);

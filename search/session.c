@@ -43,17 +43,17 @@ static void describe_draw(void *session, float *features) {
     space_describe(&((Session *)session)->space, features);
 }
 
-bool record_outcome(Outcome *out, Arena *arena, const Record *record) {
-    *out = (Outcome){{answers_parse(arena, record->answers), schedule_identity(record->schedule),
-                      record->estimate_us},
-                     record->failure ? INFINITY : record->time_us};
+bool record_outcome(TrialOutcome *out, Arena *arena, const Record *record) {
+    *out = (TrialOutcome){{answers_parse(arena, record->answers),
+                           schedule_identity(record->schedule), record->estimate_us},
+                          record->failure ? INFINITY : record->time_us};
     return record->estimate_us > 0;
 }
 
 void session_count(Session *session, const Record *record) {
     session->trials++;
     arena_reset(session->scratch);
-    Outcome outcome;
+    TrialOutcome outcome;
     if (record_outcome(&outcome, session->scratch, record))
         strategy_report(session->strategy, &outcome.candidate, outcome.cost);
     session->best_us = fmin(session->best_us, outcome.cost);

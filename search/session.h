@@ -40,7 +40,7 @@ tune_status session_propose(Record *out, Arena *arena, Session *session);
 void session_count(Session *session, const Record *record);
 
 /// What a strategy can learn from a record. False if that is nothing.
-bool record_outcome(Outcome *out, Arena *arena, const Record *record);
+bool record_outcome(TrialOutcome *out, Arena *arena, const Record *record);
 
 bool session_out_of_time(const Session *session);
 tune_status session_check_cancelled(const Session *session);

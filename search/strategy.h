@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     Candidate candidate;
     double cost;
-} Outcome;
+} TrialOutcome;
 
 typedef struct Strategy Strategy;
 
