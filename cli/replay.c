@@ -1,6 +1,7 @@
 // tune replay
 #include "api/target.h"
 #include "cli/output.h"
+#include "replay/compile.h"
 #include "replay/gather.h"
 #include "replay/write.h"
 #include "suite/suite.h"
@@ -35,7 +36,7 @@ static tune_status read_request(LibraryRequest *out, Cli *cli) {
         return error_set(TUNE_ERR_ARGUMENT, "--borrow needs --target, to say who borrows");
     if (given[OPTION_BORROW]) {
         Target *lender = ARENA_ARRAY(cli->arena, Target, 1);
-        TRY(target_find(lender, given[OPTION_BORROW]));
+        TRY(api_find_target(lender, given[OPTION_BORROW]));
         out->lender = lender;
     }
     return given[OPTION_TARGET] ? read_targets(out, cli->arena, given[OPTION_TARGET]) : TUNE_OK;
@@ -151,13 +152,14 @@ tune_status command_replay(Cli *cli) {
         return error_set(TUNE_ERR_ARGUMENT,
                          "the cpu's kernels are C, and NAME.c has them; leave --emit out");
     TRY(report_findings(cli, &library));
+    TRY(library_compile(&library, cli->arena, cli->context->jobs, !cpu && emit == EMIT_C));
     OutputFiles files;
     if (emit == EMIT_CUDA)
         write_cuda_sources(&files, cli->arena, &library);
     else if (cpu)
         write_cpu_host(&files, cli->arena, &library, (int)cli->args.threads);
     else
-        TRY(write_cuda_host(&files, cli->arena, &library, cli->context->jobs));
+        write_cuda_host(&files, cli->arena, &library);
     (cli->json ? describe_functions : print_functions)(cli, &library);
     return save_files(cli, &files);
 }

@@ -63,20 +63,26 @@ tune_status check_at_sizes(Arena *arena, Runner *runner, const Executable *execu
     return error_set(status, "at %s: %s", problem_shape(arena, moved.problem), error_message());
 }
 
+tune_status check_beyond_tuned_sizes(Arena *arena, Runner *runner, const Executable *executable,
+                                     CheckOptions options) {
+    const Program *program = executable->program;
+    int64_t ragged[MAX_DYNAMIC_SIZES] = {0};
+    for (int i = 0; i < program->sizes.count; i++)
+        ragged[i] = min_i64(program->sizes.items[i]->tuned + RAGGED_EXCESS, LARGEST_DYNAMIC_SIZE);
+    return check_at_sizes(arena, runner, executable, options, ragged);
+}
+
 tune_status check_other_sizes(Runner *runner, const Executable *executable,
                               const CheckOptions *options) {
-    const Program *program = executable->program;
-    if (program->sizes.count == 0)
+    if (executable->program->sizes.count == 0)
         return TUNE_OK;
-    int64_t least[MAX_DYNAMIC_SIZES], ragged[MAX_DYNAMIC_SIZES];
-    for (int i = 0; i < program->sizes.count; i++) {
+    int64_t least[MAX_DYNAMIC_SIZES];
+    for (int i = 0; i < MAX_DYNAMIC_SIZES; i++)
         least[i] = 1;
-        ragged[i] = min_i64(program->sizes.items[i]->tuned + RAGGED_EXCESS, LARGEST_DYNAMIC_SIZE);
-    }
     Arena *arena = arena_new();
     tune_status status = check_at_sizes(arena, runner, executable, *options, least);
     if (status == TUNE_OK)
-        status = check_at_sizes(arena, runner, executable, *options, ragged);
+        status = check_beyond_tuned_sizes(arena, runner, executable, *options);
     arena_free(arena);
     return status;
 }

@@ -13,8 +13,12 @@ tune_status executable_at(Executable *out, Arena *arena, const Executable *execu
 tune_status check_at_sizes(Arena *arena, Runner *runner, const Executable *executable,
                            CheckOptions options, const int64_t *sizes);
 
-/// Checks at 1, and at ragged values beyond the tuned ones, since those may fill every tile and so
-/// try no guard. The statuses are those of Runner.check. Does nothing if no size is dynamic.
+/// At ragged values beyond the tuned ones, since those may fill every tile and so try no guard.
+/// If no size is dynamic, it is a plain check.
+tune_status check_beyond_tuned_sizes(Arena *arena, Runner *runner, const Executable *executable,
+                                     CheckOptions options);
+
+/// That, and at 1. The statuses are those of Runner.check. Does nothing if no size is dynamic.
 tune_status check_other_sizes(Runner *runner, const Executable *executable,
                               const CheckOptions *options);
 

@@ -122,9 +122,9 @@ static void print_locals(Text *text, const Variant *variant) {
     text_append(text, "    };\n");
 }
 
-void cuda_variant(Text *text, int number, const Variant *variant, const Image *image) {
+void cuda_variant(Text *text, int number, const Variant *variant) {
     const Program *program = &variant->program;
-    print_image(text, number, program, image);
+    print_image(text, number, program, &variant->image);
     print_workspace_function(text, number, variant);
     text_printf(text, "static CUresult tunert_enqueue%d(const TunertCall *call) {\n", number);
     print_locals(text, variant);

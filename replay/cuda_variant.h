@@ -2,10 +2,9 @@
 #ifndef TUNE_REPLAY_CUDA_VARIANT_H
 #define TUNE_REPLAY_CUDA_VARIANT_H
 
-#include "codegen/image.h"
 #include "replay/write.h"
 
 /// Defines tunert_imageNUMBER, tunert_workspaceNUMBER and tunert_enqueueNUMBER.
-void cuda_variant(Text *text, int number, const Variant *variant, const Image *image);
+void cuda_variant(Text *text, int number, const Variant *variant);
 
 #endif

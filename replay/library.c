@@ -1,7 +1,6 @@
 // Decides where each kernel of a library comes from, and rebuilds it.
 #include "replay/library.h"
 
-#include "replay/borrow.h"
 #include "replay/catalogue.h"
 #include "replay/names.h"
 #include "replay/stale.h"
@@ -12,6 +11,7 @@
 #define DEFAULT_TARGET "h100"
 
 typedef VEC(const Target *) Targets;
+typedef VEC(const Problem *) Buckets;
 
 typedef struct {
     Arena *arena;
@@ -39,7 +39,7 @@ static tune_status lower(Variant *variant, Arena *arena, const char *schedule) {
     return status;
 }
 
-static tune_status blame(tune_status status, Arena *arena, const Variant *variant) {
+tune_status variant_blame(tune_status status, Arena *arena, const Variant *variant) {
     return error_set(status, "%s (%s) for %s: %s", variant->problem->name,
                      problem_shape(arena, variant->problem), variant->target->name,
                      error_message());
@@ -69,108 +69,118 @@ static const Entry *find_entry(Arena *arena, const Family *family, const Problem
     return found;
 }
 
-static void report_record(Builder *self, const Variant *variant, const Entry *entry,
-                          const char *staleness) {
+// The schedule may be another target's, or have been tuned with other dynamic sizes.
+static tune_status rebuild(Builder *self, Variant *variant, const Entry *entry) {
     Arena *arena = self->arena;
-    if (strcmp(entry->record.source, SOURCE_ESTIMATED) == 0)
+    TRY(lower(variant, arena, entry->record.schedule));
+    bool measured = strcmp(entry->record.source, SOURCE_MEASURED) == 0;
+    if (!measured)
         report(self, FINDING_ESTIMATED, variant,
                "a model chose this kernel, and no GPU has timed it; search on the GPU");
+    const char *staleness = record_staleness(arena, &entry->record, entry->target);
     if (staleness)
         report(self, FINDING_STALE, variant,
                arena_printf(arena, "%s; `tune remeasure` times the leaders again", staleness));
-    if (!is_as_tuned(arena, entry))
+    if (entry->target != variant->target) {
+        variant->origin = "borrowed";
         report(self, FINDING_NOTE, variant,
-               arena_printf(arena, "tuned and checked %s; its schedule is rebuilt for %s sizes",
+               arena_printf(arena, "borrowed from %s, and checked again", entry->target->name));
+        return TUNE_OK;
+    }
+    variant->origin = measured ? SOURCE_MEASURED : SOURCE_ESTIMATED;
+    variant->time_us = entry->record.time_us;
+    variant->needs_check = !is_as_tuned(arena, entry);
+    if (variant->needs_check)
+        report(self, FINDING_NOTE, variant,
+               arena_printf(arena, "tuned %s, so it is rebuilt for %s sizes and checked again",
                             how_tuned(arena, entry),
                             variant->program.sizes.count ? "these dynamic" : "fixed"));
-}
-
-// A record that does not lower is left out if something explains that, and else is an error.
-static tune_status add_record(Builder *self, Function *function, const Entry *entry) {
-    Arena *arena = self->arena;
-    const char *staleness = record_staleness(arena, &entry->record, entry->target);
-    bool measured = strcmp(entry->record.source, SOURCE_MEASURED) == 0;
-    Variant variant = {entry->target, entry->problem, measured ? SOURCE_MEASURED : SOURCE_ESTIMATED,
-                       entry->record.time_us};
-    tune_status status = lower(&variant, arena, entry->record.schedule);
-    if (status == TUNE_OK) {
-        report_record(self, &variant, entry, staleness);
-        VEC_PUSH(arena, &function->variants, variant);
-    } else if (!is_as_tuned(arena, entry)) {
-        report(self, FINDING_NOTE, &variant,
-               arena_printf(arena, "the record was tuned %s, and cannot serve: %s",
-                            how_tuned(arena, entry), error_message()));
-    } else if (staleness) {
-        report(self, FINDING_STALE, &variant,
-               arena_printf(arena, "%s, and left out: %s", staleness, error_message()));
-    } else {
-        return blame(status, arena, &variant);
-    }
     return TUNE_OK;
 }
 
-static tune_status borrow(Builder *self, Variant *variant, const Entry *lent) {
-    tune_status status = lower(variant, self->arena, lent->record.schedule);
-    if (status == TUNE_OK)
-        status = borrow_check(self->arena, variant);
-    if (status != TUNE_OK)
-        return error_set(status, "cannot borrow from %s: %s", lent->target->name, error_message());
-    variant->origin = "borrowed";
-    report_record(self, variant, lent, record_staleness(self->arena, &lent->record, lent->target));
-    report(self, FINDING_NOTE, variant,
-           arena_printf(self->arena, "borrowed from %s, and checked again on the emulator",
-                        lent->target->name));
-    return TUNE_OK;
-}
-
-static tune_status pick(Builder *self, Variant *variant, const Family *family) {
+static tune_status pick(Builder *self, Variant *variant, FindingKind kind, const char *why) {
     Record record;
     TRY(tuner_pick(
         &record, self->arena,
         &(Tuning){.problem = variant->problem, .target = variant->target, .rules = rules_apply}));
-    TRY(lower(variant, self->arena, record.schedule));
     variant->origin = "model";
-    const char *hint = "";
+    report(self, kind, variant,
+           arena_printf(self->arena, "%s, so this is the performance model's pick", why));
+    return lower(variant, self->arena, record.schedule);
+}
+
+// A record that does not lower gives way to the pick if something explains that.
+static tune_status take_record(Builder *self, Variant *variant, const Entry *entry) {
+    Arena *arena = self->arena;
+    tune_status status = rebuild(self, variant, entry);
+    if (status == TUNE_OK)
+        return TUNE_OK;
+    const char *cause = arena_strdup(arena, error_message());
+    bool as_tuned = is_as_tuned(arena, entry);
+    const char *excuse = as_tuned ? record_staleness(arena, &entry->record, entry->target)
+                                  : arena_printf(arena, "tuned %s", how_tuned(arena, entry));
+    if (!excuse)
+        return error_set(status, "%s", cause);
+    return pick(self, variant, as_tuned ? FINDING_STALE : FINDING_MISSING,
+                arena_printf(arena, "the record was %s and cannot serve (%s)", excuse, cause));
+}
+
+// Says what the log has instead, which is most often what was meant.
+static const char *explain_miss(const Builder *self, const Family *family, const Target *target) {
+    const char *miss = "the log has no record for it";
     for (int i = 0; i < family->entries.count && !self->request->lender; i++) {
         const Target *other = family->entries.items[i]->target;
-        if (other != variant->target && other->cpu == variant->target->cpu)
-            hint = arena_printf(self->arena, "; --borrow %s takes that target's", other->name);
+        if (other != target && other->cpu == target->cpu)
+            return arena_printf(self->arena, "%s (--borrow %s takes that target's)", miss,
+                                other->name);
     }
-    report(self, FINDING_MISSING, variant,
-           arena_printf(self->arena,
-                        "the log has no record for it, so this is the performance model's pick, "
-                        "neither timed nor checked%s",
-                        hint));
-    return TUNE_OK;
+    if (family->entries.count || !self->catalogue.entries.count)
+        return miss;
+    return arena_printf(self->arena, "%s (it has other shapes, such as --shape %s)", miss,
+                        self->catalogue.entries.items->key.shape);
 }
 
-static tune_status add_substitute(Builder *self, Function *function, const Family *family,
-                                  const Problem *bucket, const Target *target) {
+static tune_status fill(Builder *self, Variant *variant, const Family *family) {
     const Target *lender = self->request->lender;
-    const Entry *lent = lender ? find_entry(self->arena, family, bucket, lender->name) : NULL;
-    Variant variant = {target, bucket};
-    tune_status status = lent ? borrow(self, &variant, lent) : pick(self, &variant, family);
+    const Entry *entry = find_entry(self->arena, family, variant->problem, variant->target->name);
+    if (entry)
+        return take_record(self, variant, entry);
+    entry = lender ? find_entry(self->arena, family, variant->problem, lender->name) : NULL;
+    if (!entry)
+        return pick(self, variant, FINDING_MISSING, explain_miss(self, family, variant->target));
+    tune_status status = rebuild(self, variant, entry);
     if (status != TUNE_OK)
-        return blame(status, self->arena, &variant);
-    VEC_PUSH(self->arena, &function->variants, variant);
+        return error_set(status, "cannot borrow from %s: %s", lender->name, error_message());
     return TUNE_OK;
 }
 
-// A target with no record of its own gets a substitute for each bucket that any target has.
+// A target's own buckets. One with no record has those of all targets, or else the problem asked.
+static Buckets list_buckets(Arena *arena, const Family *family, const Target *target) {
+    const Entry *const *entries = family->entries.items;
+    bool has_own = false;
+    for (int i = 0; i < family->entries.count; i++)
+        has_own |= entries[i]->target == target;
+    Buckets buckets = {0};
+    for (int i = 0; i < family->entries.count; i++)
+        if ((!has_own || entries[i]->target == target) &&
+            (!buckets.count ||
+             bucket_compare(buckets.items[buckets.count - 1], entries[i]->problem) != 0))
+            VEC_PUSH(arena, &buckets, entries[i]->problem);
+    if (buckets.count == 0)
+        VEC_PUSH(arena, &buckets, family->problem);
+    return buckets;
+}
+
 static tune_status add_target(Builder *self, Function *function, const Family *family,
                               const Target *target) {
-    int before = function->variants.count;
-    const Entry *const *entries = family->entries.items;
-    for (int i = 0; i < family->entries.count; i++)
-        if (entries[i] == find_entry(self->arena, family, entries[i]->problem, target->name))
-            TRY(add_record(self, function, entries[i]));
-    if (function->variants.count > before)
-        return TUNE_OK;
-    if (family->entries.count == 0)
-        return add_substitute(self, function, family, family->problem, target);
-    for (int i = 0; i < family->entries.count; i++)
-        if (i == 0 || bucket_compare(entries[i - 1]->problem, entries[i]->problem) != 0)
-            TRY(add_substitute(self, function, family, entries[i]->problem, target));
+    Buckets buckets = list_buckets(self->arena, family, target);
+    for (int i = 0; i < buckets.count; i++) {
+        Variant variant = {target, buckets.items[i], .needs_check = true};
+        tune_status status = fill(self, &variant, family);
+        if (status != TUNE_OK)
+            return variant_blame(status, self->arena, &variant);
+        VEC_PUSH(self->arena, &function->variants, variant);
+    }
     return TUNE_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef TUNE_REPLAY_LIBRARY_H
 #define TUNE_REPLAY_LIBRARY_H
 
+#include "codegen/image.h"
 #include "db/db.h"
 #include "ir/program.h"
 #include "target/target.h"
@@ -13,8 +14,10 @@ typedef struct {
     const Problem *problem; // Its dynamic sizes have the bucket's values.
     /// "measured", "estimated", "borrowed" or "model". Never the log's own text.
     const char *origin;
-    double time_us;  // Of the first two.
-    Program program; // Lowered.
+    double time_us;   // Of the first two.
+    Program program;  // Lowered.
+    bool needs_check; // No record says that this very kernel is right.
+    Image image;      // Set by library_compile.
 } Variant;
 
 /// Problems that differ only in their dynamic sizes and their target.
@@ -54,6 +57,9 @@ typedef struct {
 /// holds depends on the records of other workloads.
 tune_status library_build(Library *out, Arena *arena, Database *records,
                           const LibraryRequest *request);
+
+/// Puts the variant's problem and target in front of the latest error, and returns `status`.
+tune_status variant_blame(tune_status status, Arena *arena, const Variant *variant);
 
 /// The dynamic sizes of a problem, as declared. Returns how many there are.
 int problem_dynamic_sizes(Size out[MAX_DYNAMIC_SIZES], const Problem *problem);

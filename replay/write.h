@@ -12,8 +12,8 @@ typedef struct {
 
 typedef VEC(OutputFile) OutputFiles;
 
-/// NAME.h and NAME.c for GPUs, with kernels that `jobs` workers compile.
-tune_status write_cuda_host(OutputFiles *out, Arena *arena, const Library *library, int jobs);
+/// NAME.h and NAME.c for GPUs, of a library that is compiled.
+void write_cuda_host(OutputFiles *out, Arena *arena, const Library *library);
 /// The same for the cpu. Its functions use `threads`, or with 0, one for each processor.
 void write_cpu_host(OutputFiles *out, Arena *arena, const Library *library, int threads);
 /// The CUDA C of each variant: NAME.cu if there is only one.

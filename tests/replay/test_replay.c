@@ -106,7 +106,7 @@ static void test_a_record_that_does_not_lower_is_an_error_unless_it_is_stale(voi
     LOG_WRITE(arena, "a.jsonl", log_line(arena, 2048, "'shape': {'N': 4096}"));
     assert_contains(program_run(arena, 1, SOURCE).err, "doubling (N=4096) for h100: rejected by");
     LOG_WRITE(arena, "a.jsonl", log_line(arena, 2048, "'shape': {'N': 4096}, 'tune_version': '0'"));
-    assert_contains(program_run(arena, 0, SOURCE).err, "left out: rejected by");
+    assert_contains(program_run(arena, 0, SOURCE).err, "and cannot serve (rejected by");
 }
 
 static void test_only_dynamic_adds_arguments(void **state) {
@@ -119,12 +119,37 @@ static void test_only_dynamic_adds_arguments(void **state) {
     assert_contains(written(arena, "k_doubling_n64.cu"), "__launch_bounds__(32,");
 
     Printed printed = program_run(arena, 0, SOURCE "--dynamic N=64,256");
-    assert_contains(printed.err,
-                    "note: doubling (N=64) for h100: tuned and checked without --dynamic");
-    assert_contains(printed.err, "note: doubling (N=8) for h100: the record was tuned without");
+    assert_contains(printed.err, "note: doubling (N=64) for h100: tuned without --dynamic");
+    assert_contains(printed.err, "missing: doubling (N=8) for h100: the record was tuned without");
     assert_contains(written(arena, "k_h100_n256.cu"), "__launch_bounds__(128,");
-    assert_int_equal(access("gen/k_h100_n8.cu", F_OK), -1);
+    assert_contains(written(arena, "k_h100_n8.cu"), "near N = 8: model");
+    program_run(arena, 1, SOURCE "--dynamic N --strict");
     assert_contains(program_run(arena, 2, SOURCE "--dynamic M").err, "has a size 'M'");
+}
+
+// No schedule is known to give a wrong result, but a check also fails for lack of memory.
+static void test_a_kernel_that_no_record_vouches_for_is_checked(void **state) {
+    Arena *arena = *state;
+    scratch_write("wide.workload", "size N\ninput A[N, 1 << 14]: f64\noutput B[i < N] = A[i, 0]\n");
+    LOG_WRITE(arena, "a.jsonl",
+              log_line(arena, 32,
+                       "'shape': {'N': 4000000}, 'definition': "
+                       "'size N\\ninput A[N, 1 << 14]: f64\\noutput B[i < N] = A[i, 0]'"));
+    static const char *const unvouched[] = {"--dynamic N", "--target h200",
+                                            "--target h200 --borrow h100",
+                                            "--workload wide.workload --shape 4000001"};
+    for (size_t i = 0; i < COUNT_OF(unvouched); i++)
+        assert_contains(program_run(arena, 1, arena_printf(arena, SOURCE "%s", unvouched[i])).err,
+                        "its check failed");
+    assert_int_equal(access("gen", F_OK), -1);
+    program_run(arena, 0, SOURCE);
+}
+
+static void test_a_miss_names_what_the_log_has(void **state) {
+    scratch_write("doubling.workload", DOUBLING);
+    LOG_WRITE(*state, "a.jsonl", log_line(*state, 32, ""));
+    assert_contains(program_run(*state, 1, SOURCE PROBLEM "--shape 8 --strict").err,
+                    "such as --shape N=256");
 }
 
 static void test_the_texts_of_a_log_stay_out_of_the_code(void **state) {
@@ -190,6 +215,8 @@ int main(void) {
         SCRATCH_TEST(test_borrowing_is_explicit_and_checked),
         SCRATCH_TEST(test_a_record_that_does_not_lower_is_an_error_unless_it_is_stale),
         SCRATCH_TEST(test_only_dynamic_adds_arguments),
+        SCRATCH_TEST(test_a_kernel_that_no_record_vouches_for_is_checked),
+        SCRATCH_TEST(test_a_miss_names_what_the_log_has),
         SCRATCH_TEST(test_the_texts_of_a_log_stay_out_of_the_code),
         SCRATCH_TEST(test_the_name_must_be_able_to_name_a_function),
         SCRATCH_TEST(test_cmake_builds_it_as_cpp_and_again_when_the_log_changes),
