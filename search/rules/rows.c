@@ -67,14 +67,13 @@ static void tile_root(Ruler *ruler, const Rows *rows) {
     Text outer = {ruler->arena}, inner = {ruler->arena};
     rule_list(&inner, "rt");
     for (int axis = 0; axis < root->definition.buffer->rank; axis++) {
-        bool on_grid = is_fused_axis(rows->group, axis) && axis != rows->held_axis;
-        if (axis == rows->held_axis && root->definition.buffer->shape[axis]->is_dynamic) {
+        if (axis == rows->held_axis) { // A split lets the record serve a dynamic size too.
             rule_apply(ruler, "hb, hv = split(%s, %d)", rule_loop(root, axis),
                        (int)rule_extent(root, axis));
             rule_list(&outer, "hb");
             rule_list(&inner, "hv");
         } else if (axis != rows->row_axis && axis != rows->column_axis) {
-            rule_list(on_grid ? &outer : &inner, rule_loop(root, axis));
+            rule_list(is_fused_axis(rows->group, axis) ? &outer : &inner, rule_loop(root, axis));
         }
     }
     rule_list(&outer, "rb");

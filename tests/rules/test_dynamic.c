@@ -1,8 +1,10 @@
 // Kernels that take sizes at launch. A check binds the reference to constant sizes, so it shares
 // nothing with them.
 #include "measure/other_sizes.h"
+#include "search/rules.h"
 #include "tests/harness/expect.h"
 #include "tests/rules/winner.h"
+#include "workload/workload.h"
 
 static void test_one_kernel_serves_other_sizes(void **state) {
     static const Experiment cases[] = {
@@ -20,6 +22,32 @@ static void test_one_kernel_serves_other_sizes(void **state) {
         Outcome outcome;
         check_winner(&outcome, *state, cases[i]);
         assert_true(outcome.program.sizes.count > 0);
+    }
+}
+
+// Replay makes buckets of such records.
+static void test_schedules_for_a_fixed_m_lower_for_any(void **state) {
+    static const Experiment cases[] = {{"linear_bf16", "1x256x256", "h100"},
+                                       {"linear_q4bf16_1", "4x256x256", "a100"},
+                                       {"batch_matmul_bf16", "2x3x64x64", "rtx2080ti"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Experiment experiment = cases[i];
+        Outcome outcome;
+        const Problem *problem;
+        Target target;
+        const Workload *workload;
+        assert_ok(workload_load(&workload, *state, experiment.workload));
+        assert_ok(workload_bind(&problem, *state, workload, experiment.shape));
+        assert_ok(target_find(&target, experiment.target));
+        for (uint64_t seed = 0; seed < 12; seed++) {
+            Schedule *sched = sched_new(*state, problem);
+            assert_ok(rules_apply(sched, &target, sampler_given(*state, NULL, 0, seed)));
+            experiment.schedule = sched_text(sched);
+            experiment.dynamic = NULL;
+            tune_status fixed = harness_lower(&outcome, *state, &experiment, NULL);
+            experiment.dynamic = "M";
+            assert_int_equal(harness_lower(&outcome, *state, &experiment, NULL), fixed);
+        }
     }
 }
 
@@ -98,6 +126,7 @@ static void test_what_needs_a_constant_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(test_one_kernel_serves_other_sizes),
+        ARENA_TEST(test_schedules_for_a_fixed_m_lower_for_any),
         ARENA_TEST(test_a_dynamic_m_keeps_tma_and_persistence),
         ARENA_TEST(test_a_launch_follows_the_sizes),
         ARENA_TEST(test_a_workspace_grows_with_the_sizes),
