@@ -60,8 +60,9 @@ void db_close(Database *db);
 tune_status db_store(Database *db, const RecordKey *key, const Record *records, int count);
 
 /// The best checked record, or TUNE_ERR_NOT_FOUND. Measurements come before estimates, and
-/// confirmed ones before the rest. An estimate whose schedule failed on a device is passed over.
-/// With `device`, the measurements of other devices are too.
+/// confirmed ones before the rest. A schedule that gave a wrong result anywhere is passed over, and
+/// so is an estimate whose schedule failed in any way. With `device`, the measurements of other
+/// devices are too.
 tune_status db_best(Record *out, Arena *arena, Database *db, const RecordKey *key,
                     const char *device);
 

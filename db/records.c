@@ -16,10 +16,11 @@ static const char add_trial[] =
 // broken by what a log carries too.
 static const char select_best[] =
     "SELECT " RECORD_COLUMNS " FROM trials AS best WHERE problem_id = " PROBLEM_ID
-    " AND checked_on NOT NULL AND failure IS NULL AND iif(source = 'measured', "
-    "  :device IS NULL OR device = :device, "
-    "  NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = best.problem_id "
-    "              AND schedule_hash = best.schedule_hash AND failure NOT NULL)) "
+    " AND checked_on NOT NULL AND failure IS NULL "
+    "AND (source = 'estimated' OR :device IS NULL OR device = :device) "
+    "AND NOT EXISTS (SELECT 1 FROM trials WHERE problem_id = best.problem_id "
+    "  AND schedule_hash = best.schedule_hash "
+    "  AND iif(best.source = 'measured', failure = 'wrong_result', failure NOT NULL)) "
     "ORDER BY source DESC, confirmed DESC, time_us, schedule_hash, device LIMIT 1";
 
 static const char select_leaders[] =

@@ -73,6 +73,16 @@ static void test_a_failure_is_final_and_discredits_the_estimate(void **state) {
     db_close(db);
 }
 
+static void test_a_wrong_result_anywhere_discredits_a_measurement(void **state) {
+    Database *db = open_in_memory();
+    store(db, measurement("racy", 1));
+    store(db, measurement("hung once", 2));
+    store(db, (Record){SOURCE_ESTIMATED, "", "racy", .failure = "wrong_result"});
+    store(db, (Record){SOURCE_MEASURED, "another GPU", "hung once", .failure = "device"});
+    assert_string_equal(best(*state, db).schedule, "hung once");
+    db_close(db);
+}
+
 static void test_the_latest_comparison_outranks_single_readings(void **state) {
     Database *db = open_in_memory();
     store(db, measurement("lucky", 50));
@@ -156,6 +166,7 @@ int main(void) {
         ARENA_TEST(test_only_a_checked_record_is_best),
         ARENA_TEST(test_an_estimate_never_outranks_a_measurement),
         ARENA_TEST(test_a_failure_is_final_and_discredits_the_estimate),
+        ARENA_TEST(test_a_wrong_result_anywhere_discredits_a_measurement),
         ARENA_TEST(test_the_latest_comparison_outranks_single_readings),
         ARENA_TEST(test_records_go_by_definition_shape_and_target),
         ARENA_TEST(test_a_walk_keeps_to_one_source_and_device),
