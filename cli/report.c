@@ -1,7 +1,9 @@
 // tune report
+#include "api/target.h"
 #include "base/file.h"
 #include "cli/output.h"
 #include "cli/report/page.h"
+#include "suite/suite.h"
 #include "workload/sizes.h"
 
 #include <stdio.h>
@@ -12,7 +14,7 @@ typedef struct {
     const Cli *cli;
     Database *db;
     // What a problem must match, where given:
-    const char *definition, *target;
+    const char *definition, *target, *dynamic;
     OpenSizes sizes;
     Subjects subjects;
 } Selection;
@@ -22,9 +24,11 @@ static tune_status read_filters(Selection *selection) {
     Arena *arena = selection->cli->arena;
     if (given[OPTION_TARGET]) {
         Target target;
-        TRY(target_find(&target, given[OPTION_TARGET]));
+        TRY(api_find_target(&target, given[OPTION_TARGET]));
         selection->target = target.name;
     }
+    if (given[OPTION_DYNAMIC])
+        TRY(sweep_read_sizes(&(Sweep){0}, &selection->dynamic, arena, given[OPTION_DYNAMIC]));
     if (!given[OPTION_WORKLOAD])
         return given[OPTION_SHAPE] ? error_set(TUNE_ERR_ARGUMENT, "--shape goes with --workload")
                                    : TUNE_OK;
@@ -37,6 +41,8 @@ static tune_status read_filters(Selection *selection) {
 static bool is_selected(const Selection *selection, const RecordKey *key) {
     bool selected = (!selection->target || strcmp(selection->target, key->target) == 0) &&
                     (!selection->definition || strcmp(selection->definition, key->definition) == 0);
+    if (selection->dynamic)
+        selected &= key->dynamic && strcmp(selection->dynamic, key->dynamic) == 0;
     json_t *shape = json_shape(key->shape);
     for (int i = 0; i < selection->sizes.count; i++) {
         const OpenSize *size = &selection->sizes.items[i];

@@ -3,6 +3,7 @@
 
 #include "cli/hardware.h"
 #include "cli/output.h"
+#include "cli/problems.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -177,6 +178,10 @@ tune_status command_search(Cli *cli) {
     if (given[OPTION_SHAPES] && given[OPTION_MODEL])
         return error_set(TUNE_ERR_ARGUMENT, "--shapes and --model both list problems; give one");
     TRY(hardware_find_target(cli));
-    bool many = listed || given[OPTION_TOKENS] || given[OPTION_DYNAMIC] || given[OPTION_DRY_RUN];
-    return many ? search_many(cli) : search_one(cli);
+    Suite suite = {0};
+    const char *dynamic = NULL;
+    if (listed || given[OPTION_TOKENS] || given[OPTION_DYNAMIC] || given[OPTION_DRY_RUN])
+        TRY(problems_read(&suite, &dynamic, cli));
+    bool many = listed || suite.sweep.values.count || given[OPTION_DRY_RUN];
+    return many ? search_many(cli, &suite, dynamic) : search_one(cli);
 }

@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/progress.h"
+#include "suite/suite.h"
 
 /// From the command line. They show progress on `line`, and from now on Ctrl-C cancels.
 tune_search_options search_begin(const Cli *cli, ProgressLine *line);
@@ -14,7 +15,7 @@ const char *search_explain_estimates(const Cli *cli, const tune_summary *summary
 /// What a person who reads only standard error must still learn.
 void search_print_caveats(const Cli *cli, const tune_summary *summary);
 
-/// --shapes, --model, --dynamic and --dry-run.
-tune_status search_many(Cli *cli);
+/// The problems of a suite, with the sizes that `dynamic` names taken at launch.
+tune_status search_many(Cli *cli, const Suite *suite, const char *dynamic);
 
 #endif

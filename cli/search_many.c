@@ -1,7 +1,6 @@
 // tune search for several problems on one budget, and its closing table.
 #include "cli/hardware.h"
 #include "cli/output.h"
-#include "cli/problems.h"
 #include "cli/search.h"
 #include "cli/table.h"
 
@@ -31,6 +30,8 @@ static tune_status open_problem(Many *many, int index) {
     TRY(tune_problem_open(&many->opened[index], &options));
     const tune_problem *problem = many->opened[index];
     cli->problem = many->opened[0];
+    if (cli->found_target.name) // Its name alone lacks the size of a GPU that is in no table.
+        cli->problem->target = cli->found_target;
     many->campaign.problems[index] = (Campaigner){problem->problem, problem->key, entry->count};
     return TUNE_OK;
 }
@@ -238,9 +239,8 @@ static tune_status open_and_run(Many *many) {
     return TUNE_OK;
 }
 
-tune_status search_many(Cli *cli) {
-    Many many = {.cli = cli};
-    TRY(problems_read(&many.suite, &many.dynamic, cli));
+tune_status search_many(Cli *cli, const Suite *suite, const char *dynamic) {
+    Many many = {.cli = cli, .suite = *suite, .dynamic = dynamic};
     int count = many.suite.entries.count;
     many.opened = ARENA_ARRAY(cli->arena, tune_problem *, count);
     many.campaign = (Campaign){ARENA_ARRAY(cli->arena, Campaigner, count), count, announce_failure};

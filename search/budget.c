@@ -78,7 +78,7 @@ static int most_promising(const Budget *budget, const Standing *standings, int c
 }
 
 bool budget_next(Slice *out, const Budget *budget, const Standing *standings, int count) {
-    int64_t opening = opening_trials(budget, count), left = budget->trials;
+    int64_t opening = opening_trials(budget, count), left = budget->trials - budget->held;
     *out = (Slice){next_to_open(standings, count, opening), opening};
     if (out->problem >= 0)
         return true;

@@ -20,6 +20,7 @@ typedef struct {
     int64_t trials; // Of all problems together; INT64_MAX if only time limits them.
     bool timed;
     bool measures; // Then a trial is dear, and slices are short.
+    int64_t held;  // Trials that are not to be spent yet.
 } Budget;
 
 typedef struct {

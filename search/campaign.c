@@ -9,7 +9,9 @@
 enum {
     LEAST_DEFAULT_TRIALS = 2000,
     DEFAULT_TRIALS_EACH = 500,
-    RESCUE_TRIALS = 64, // Estimated beyond the budget if none of a problem's few compiles cleanly.
+    RESCUE_TRIALS = 64, // The most that are added if none of a problem's few compiles cleanly.
+    FEW_TRIALS = 8,
+    HELD_DIVISOR = 3,
 };
 static const double SEARCHING_SHARE = 0.8; // Of the time allowed. The rest is for the leaders.
 static const double NO_TIME_S = 1e-9;      // Since 0 would mean no limit.
@@ -23,7 +25,8 @@ typedef struct {
     const char *device; // As the records name it.
     double began_s;
     int current;
-    int settled; // Problems whose leaders are done; -1 until the trials are.
+    tune_stop last_stop; // Why the latest slice ended.
+    int settled;         // Problems whose leaders are done; -1 until the trials are.
 } Run;
 
 typedef struct {
@@ -155,6 +158,7 @@ static tune_status run_slice(Run *run, Slice slice) {
         standing->seconds_per_trial =
             (clock_seconds() - began_s) / (double)(standing->trials - before);
     standing->closed |= standing->trials < slice.trials;
+    run->last_stop = run->campaign->problems[slice.problem].summary.stop;
     return TUNE_OK;
 }
 
@@ -165,22 +169,28 @@ static tune_status spend_budget(Run *run) {
             break;
         TRY(run_slice(run, slice));
     }
+    return TUNE_OK;
+}
+
+static void note_early_stop(Run *run) {
+    Campaign *campaign = run->campaign;
     int64_t trials = 0;
     for (int i = 0; i < campaign->count; i++)
         trials += run->standings[i].trials;
     if (trials < run->budget.trials)
         campaign->total.stop = run->budget.timed && seconds_until(run, SEARCHING_SHARE) <= 0
                                    ? TUNE_STOP_TIME
-                                   : campaign->problems[run->current].summary.stop;
-    return TUNE_OK;
+                                   : run->last_stop;
 }
 
 static tune_status settle(Run *run, int index) {
     const Standing *standing = &run->standings[index];
     Slice slice = {index, max_i64(standing->trials, 1)};
     tune_status status = search(run, slice, seconds_option(run, 1), false);
-    if (status == TUNE_ERR_NOT_FOUND && !run->budget.measures && standing->trials > 0) {
-        slice.trials += RESCUE_TRIALS;
+    bool can_rescue = !run->budget.measures && standing->trials > 0;
+    for (int more = 1; can_rescue && status == TUNE_ERR_NOT_FOUND && more <= RESCUE_TRIALS;
+         more *= 2) {
+        slice.trials = standing->trials + more;
         status = search(run, slice, seconds_option(run, 1), false);
     }
     if (status != TUNE_OK && !concerns_one_problem(status))
@@ -188,6 +198,18 @@ static tune_status settle(Run *run, int index) {
     if (status != TUNE_OK)
         give_up(run, index);
     return read_standing(run, index);
+}
+
+// An estimate does not tell whether a candidate compiles cleanly, and all of a few may not. So the
+// problems with few are settled while there are still trials to give them.
+static tune_status spend_and_rescue(Run *run) {
+    run->budget.held = min_i64(RESCUE_TRIALS, run->budget.trials / HELD_DIVISOR);
+    TRY(spend_budget(run));
+    for (int i = 0; i < run->campaign->count; i++)
+        if (!run->campaign->problems[i].error && run->standings[i].trials < FEW_TRIALS)
+            TRY(settle(run, i));
+    run->budget.held = 0;
+    return spend_budget(run);
 }
 
 static tune_status settle_all(Run *run) {
@@ -239,7 +261,8 @@ static Budget plan_budget(const Tuning *tuning, int count) {
 static tune_status run_phases(Run *run) {
     for (int i = 0; i < run->campaign->count; i++)
         TRY(enter(run, i));
-    TRY(spend_budget(run));
+    TRY(run->budget.measures ? spend_budget(run) : spend_and_rescue(run));
+    note_early_stop(run);
     return settle_all(run);
 }
 

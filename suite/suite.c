@@ -102,6 +102,8 @@ static tune_status build_ladder(Suite *suite) {
     TRY(workload_bind(&problem, arena, suite->workload, suite->shape));
     TRY(workload_open_sizes(&sizes, arena, suite->workload, suite->shape));
     TRY(find_size(&size, &sizes, suite->workload, suite->sweep.name));
+    if (size->value)
+        return TUNE_OK;
     int64_t top = problem->sizes.items[size - sizes.items].value;
     for (size->value = 1; size->value < top; size->value *= RUNG)
         if (workload_bind(&problem, arena, suite->workload, open_sizes_shape(arena, &sizes)) ==

@@ -46,8 +46,9 @@ tune_status suite_read_shapes(Suite *suite, const char *origin, Bytes bytes);
 /// The products of one of `shards` tensor-parallel parts of a Hugging Face config.json. The sweep
 /// gives M.
 tune_status suite_read_model(Suite *suite, const char *origin, Bytes bytes, int64_t shards);
-/// The suite's own workload and shape at each value of the sweep. A sweep without values becomes
-/// the powers of four below the shape's value that the workload allows, and that value.
+/// The suite's own workload and shape at each value of the sweep. A sweep without values keeps the
+/// shape's. If the shape has none, it becomes the powers of four below the default that the
+/// workload allows, and the default.
 tune_status suite_add_buckets(Suite *suite);
 
 /// "1,16,4096"; `what` is the option, for errors.

@@ -92,6 +92,16 @@ static void test_buckets_also_answer_as_one_search(void **state) {
                         printed_member(*state, printed, "best.schedule"));
 }
 
+static void test_a_dynamic_size_that_the_shape_gives_is_one_search(void **state) {
+    write_workload();
+    program_run(*state, 0, SCALE "--shape M=4 --dynamic M --trials 1");
+    Printed printed = program_run(*state, 0, SCALE "--shape 40x64 --dynamic M --trials 2 --json");
+    assert_string_equal(printed_member(*state, printed, "trials"), "2");
+    assert_string_equal(printed_member(*state, printed, "earlier_trials"), "0");
+    Printed page = program_run(*state, 0, "report --out r.html --json --dynamic M");
+    assert_string_equal(printed_member(*state, page, "problems"), "2");
+}
+
 static void test_an_interrupted_list_is_continued(void **state) {
     scratch_write("s.csv", "M,N,K\n32,64,64\n64,64,64\n");
     pid_t search = program_start(*state, "--shapes s.csv --trials 100000 --json");
@@ -137,6 +147,7 @@ int main(void) {
         SCRATCH_TEST(test_bad_combinations_are_usage_errors),
         SCRATCH_TEST(test_a_problem_too_large_does_not_stop_the_list),
         SCRATCH_TEST(test_buckets_also_answer_as_one_search),
+        SCRATCH_TEST(test_a_dynamic_size_that_the_shape_gives_is_one_search),
         SCRATCH_TEST(test_an_interrupted_list_is_continued),
         SCRATCH_TEST(test_measured_problems_share_a_budget_too),
         SCRATCH_TEST(test_a_written_workload_can_be_saved),

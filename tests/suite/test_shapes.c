@@ -129,11 +129,12 @@ static void test_tunable_op_layouts_and_pitches(void **state) {
     }
 }
 
-static const char *buckets(Arena *arena, const char *dynamic, const char *expected_names) {
-    Suite suite = {arena, .shape = "M=100"};
+static const char *buckets(Arena *arena, const char *shape, const char *dynamic,
+                           const char *expected_names) {
+    Suite suite = {arena, .shape = shape};
     const char *names;
     assert_ok(workload_parse(&suite.workload, arena, "w", "w",
-                             bytes_of("size M = 8, N = 2, L = 2 * M\nrequire M % 4 == 0\n"
+                             bytes_of("size M = 100, N = 2, L = 2 * M\nrequire M % 4 == 0\n"
                                       "input X[L, N]: f32\noutput Y[i < M] = X[i, 0]\n")));
     assert_ok(sweep_read_sizes(&suite.sweep, &names, arena, dynamic));
     assert_string_equal(names, expected_names);
@@ -142,10 +143,11 @@ static const char *buckets(Arena *arena, const char *dynamic, const char *expect
 }
 
 static void test_a_dynamic_size_is_tuned_at_buckets(void **state) {
-    assert_string_equal(buckets(*state, "M", "M"),
+    assert_string_equal(buckets(*state, "N=2", "M", "M"),
                         "w M=4,N=2,L=8 x1\nw M=16,N=2,L=32 x1\nw M=64,N=2,L=128 x1\n"
                         "w M=100,N=2,L=200 x1\n");
-    assert_string_equal(buckets(*state, "N, M=12, 8", "N,M"),
+    assert_string_equal(buckets(*state, "M=20", "M", "M"), "w M=20,N=2,L=40 x1\n");
+    assert_string_equal(buckets(*state, "M=20", "N, M=12, 8", "N,M"),
                         "w M=8,N=2,L=16 x1\nw M=12,N=2,L=24 x1\n");
     static const char *const refused[] = {"M=", "M=0", "M=1,-2", "M=1,", "M=1,N=2"};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
