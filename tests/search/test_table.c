@@ -33,8 +33,7 @@ static const char *contents(Arena *arena, const char *csv) {
 static void test_a_space_has_the_rows_of_its_table_however_that_was_saved(void **state) {
     static const char *const spellings[] = {
         "a,b,time_ms\n2,-1,0.25\n1,8,1.5\n1,4,\n",
-        "\xEF\xBB\xBF"
-        "a, b, Time_ms\r\n\r\n1, 8, 1.5\r\n1, 4\r\n2, -1, 2.5e-1",
+        "\357\273\277a, b, Time_ms\r\n\r\n1, 8, 1.5\r\n1, 4\r\n2, -1, 2.5e-1",
         "time_ms\ta\tb\n1.5\t1\t8.0\n\t1\t4\n.25\t2\t-1\n",
         "Timings\n\"a\";\"b\";\"time_ms\"\n1;8;\"1,50\"\n1;4;\n2;-1;0,25\n",
     };
