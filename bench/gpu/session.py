@@ -20,7 +20,7 @@ LOST_GPU = (
     "it could not use the GPU, and ran on the emulator; "
     "is the GPU full, or in exclusive mode?"
 )
-#Of every dimension; the emulator runs all blocks of a comparison.
+# Of every dimension; the emulator runs all blocks of a comparison.
 REHEARSAL_SIZE = 128
 REPORTED_FAILURES = 20
 
@@ -43,114 +43,101 @@ def library_environment(programs: Path) -> dict[str, str]:
 
 
 def ran_on_emulator(output: Json) -> bool:
-    best = output.get("best") or {
-}
-return (output.get("checked_on") == "emulator" or output.get("measured") is False or
-        best.get("source") == "estimated")
+    best = output.get("best") or {}
+    return (
+        output.get("checked_on") == "emulator"
+        or output.get("measured") is False
+        or best.get("source") == "estimated"
+    )
 
-           def
-           stored_failures(database
-                           : Path, search
-                           : Json)
-               ->list[Json] : query = ""
-                                      "SELECT failure, reason, schedule FROM records
-       WHERE workload =
-           ? AND shape = ? AND target = ? AND failure != 'rejected' ""
-                                                                    "
-                                                problem = (search["workload"],
-                                                           shape_text(search["shape"]),
-                                                           search["target"])with
-                                            closing(sqlite3.connect(database)) as connection
-                                        : connection.row_factory =
-                                                sqlite3.Row return
-                                                [dict(row) for row in connection.execute(query,
-                                                                                         problem)]
 
-                                                        @dataclass class TrialOutcome : status
-    : int # - 1 if it ran out of time.output : Json error : str
+def stored_failures(database: Path, search: Json) -> list[Json]:
+    query = """SELECT failure, reason, schedule FROM records
+               WHERE workload = ? AND shape = ? AND target = ? AND failure != 'rejected'"""
+    problem = (search["workload"], shape_text(search["shape"]), search["target"])
+    with closing(sqlite3.connect(database)) as connection:
+        connection.row_factory = sqlite3.Row
+        return [dict(row) for row in connection.execute(query, problem)]
 
-                                                            @dataclass class Session : programs
-    : Path report_path : Path deadline : float #On the clock of time.monotonic.on_gpu
-    : bool = False
 
-                                                        def
-                                                        seconds_left(self)
-                                                            ->float
-    : return self.deadline - time.monotonic()
+@dataclass
+class Outcome:
+    status: int  # -1 if it ran out of time.
+    output: Json
+    error: str
 
-                                                        def
-                                                        run(self, command
-                                                            : Sequence[str | Path], text
-                                                            : str = "")
-                                                            ->TrialOutcome
-    : ""
-      "Runs a command that prints a JSON object, and ends it at the deadline."
-      "" try : done = subprocess.run(command, input = text, capture_output = True,
-                                     encoding = "utf-8", errors = "replace",
-                                     env = library_environment(self.programs),
-                                     timeout = max(self.seconds_left(), 0.001), )
-                                                        except subprocess.TimeoutExpired
-    : return TrialOutcome(-1, {}, "the time was up")
-          error = done.stderr.strip()[-2000:] or f "exit status {done.returncode}" try : output =
-                                                        json.loads(done.stdout) except ValueError
-    : return TrialOutcome(done.returncode or 1, {}, error) if self.on_gpu and
-                                                        ran_on_emulator(output)
-    : return TrialOutcome(1, output, LOST_GPU) return TrialOutcome(done.returncode, output, error)
 
-          def
-          tune(self, *arguments
-               : str | Path)
-              ->TrialOutcome : return self
-              .run([ self.programs / "tune", *arguments, "--json", "--quiet" ])
+@dataclass
+class Session:
+    programs: Path
+    report_path: Path
+    deadline: float  # On the clock of time.monotonic.
+    on_gpu: bool = False
 
-                                   def
-                                   problem(self, workload
-                                           : str, shape
-                                           : str)
-              ->list[str] : return [ "--workload", workload, *[ "--shape", shape ] * bool(shape) ]
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
 
-                            def
-                            search(self, workload
-                                   : str, shape
-                                   : str, trials
-                                   : int, seconds
-                                   : float) -> TrialOutcome
-    : ""
-      "Its `failed` also counts the trials of earlier runs, which are not tried again."
-      "" database = self.report_path.with_suffix(".db") limits =
-          [
-              "--trials",
-              str(trials),
-              "--time",
-              f "{max(seconds, 1):.0f}s",
-              "--db",
-              str(database),
-          ] outcome =
-              self.tune("search", *self.problem(workload, shape),
-                        *limits) if "failed" in outcome.output : failures =
-                  stored_failures(database, outcome.output) outcome.output["failures"] =
-                      failures[:REPORTED_FAILURES] outcome.output["failed"] = {
+    def run(self, command: Sequence[str | Path], text: str = "") -> Outcome:
+        """Runs a command that prints a JSON object, and ends it at the deadline."""
+        try:
+            done = subprocess.run(
+                command,
+                input=text,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                env=library_environment(self.programs),
+                timeout=max(self.seconds_left(), 0.001),
+            )
+        except subprocess.TimeoutExpired:
+            return Outcome(-1, {}, "the time was up")
+        error = done.stderr.strip()[-2000:] or f"exit status {done.returncode}"
+        try:
+            output = json.loads(done.stdout)
+        except ValueError:
+            return Outcome(done.returncode or 1, {}, error)
+        if self.on_gpu and ran_on_emulator(output):
+            return Outcome(1, output, LOST_GPU)
+        return Outcome(done.returncode, output, error)
+
+    def tune(self, *arguments: str | Path) -> Outcome:
+        return self.run([self.programs / "tune", *arguments, "--json", "--quiet"])
+
+    def problem(self, workload: str, shape: str) -> list[str]:
+        return ["--workload", workload, *["--shape", shape] * bool(shape)]
+
+    def search(self, workload: str, shape: str, trials: int, seconds: float) -> Outcome:
+        """Its `failed` also counts the trials of earlier runs, which are not tried again."""
+        database = self.report_path.with_suffix(".db")
+        limits = [
+            "--trials",
+            str(trials),
+            "--time",
+            f"{max(seconds, 1):.0f}s",
+            "--db",
+            str(database),
+        ]
+        outcome = self.tune("search", *self.problem(workload, shape), *limits)
+        if "failed" in outcome.output:
+            failures = stored_failures(database, outcome.output)
+            outcome.output["failures"] = failures[:REPORTED_FAILURES]
+            outcome.output["failed"] = {
                 kind: sum(row["failure"] == kind for row in failures)
                 for kind in outcome.output["failed"]
-} return outcome
+            }
+        return outcome
 
-    def
-    compare(self, workload
-            : str, search
-            : Json, peers
-            : Sequence[str])
-        ->Json : ""
-                 "Times the winner of a search beside its peers."
-                 "" race =
-    [
-        sys.executable,
-        str(Path(__file__).with_name("race.py")),
-        str(self.programs),
-    ] problem = [ workload, shape_text(search["shape"]), search["target"] ] outcome =
-        self.run([ *race, *problem, *peers ], search["best"]["schedule"]) if outcome.status
-    : return {
-    "ok" : False, "error" : outcome.error
-}
+    def compare(self, workload: str, search: Json, peers: Sequence[str]) -> Json:
+        """Times the winner of a search beside its peers."""
+        race = [
+            sys.executable,
+            str(Path(__file__).with_name("race.py")),
+            str(self.programs),
+        ]
+        problem = [workload, shape_text(search["shape"]), search["target"]]
+        outcome = self.run([*race, *problem, *peers], search["best"]["schedule"])
+        if outcome.status:
+            return {"ok": False, "error": outcome.error}
         return {"ok": not outcome.output["failed"], **outcome.output}
 
     def save(self, report: Json) -> None:
@@ -165,8 +152,7 @@ def shape_text(sizes: dict[str, int]) -> str:
 
 def rehearsal_shape(sizes: dict[str, int]) -> str:
     return shape_text(
-        {
-name: min(value, REHEARSAL_SIZE) for name, value in sizes.items()}
+        {name: min(value, REHEARSAL_SIZE) for name, value in sizes.items()}
     )
 
 
