@@ -64,7 +64,9 @@ def kill_once(rig: Rig, kind: Kind, chance: random.Random) -> tuple[str, str]:
     search = rig.start(
         [*kind.arguments, "--trials", str(kind.trials)], kind.ranks, its_end
     )
-    if chance.random() < 0.8:  # Or a busy machine would see most kills before the first trial.
+    if (
+        chance.random() < 0.8
+    ):  # Or a busy machine would see most kills before the first trial.
         select.select([terminal], [], [], 60)
     printed = read_for(terminal, kind.longest_s * chance.random() ** 2)
     ended = search.poll() is not None
