@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import ctypes.util
 import json
 import os
 import runpy
@@ -119,6 +120,16 @@ class Rehearsal(unittest.TestCase):
     def test_python_finds_the_nvrtc_of_a_bundle(self) -> None:
         path = library_environment(self.folder)["LD_LIBRARY_PATH"]
         self.assertIn(str(self.folder), path.split(":"))
+
+    @unittest.skipUnless(ctypes.util.find_library("xgboost"), "no XGBoost")
+    def test_the_bundle_brings_its_own_xgboost(self) -> None:
+        bundle = self.folder / "tune-bundle"
+        needed = subprocess.check_output(
+            ["ldd", bundle / "libxgboost.so.0"],
+            env=library_environment(bundle),
+            text=True,
+        )
+        self.assertIn(str(bundle / "libgomp.so.1"), needed)
 
     def test_the_pytorch_example_launches_through_the_bundles_library(self) -> None:
         example = runpy.run_path(str(SOURCE / "examples/pytorch_kernel.py"))
