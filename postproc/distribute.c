@@ -4,8 +4,6 @@
 #include "postproc/nest.h"
 #include "postproc/threads.h"
 
-enum { LONGEST_UNROLLED = 16 };
-
 typedef struct {
     Lowering *lowering;
     Bindings bound;

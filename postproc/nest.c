@@ -14,6 +14,12 @@ bool nest_is_spatial_loop(const Stmt *stmt, void *context) {
     return ir_is_serial_loop(stmt) && !stmt->loop.reduces && stmt->args[0]->kind == EXPR_INT;
 }
 
+const Stmt *nest_mark_unrolled(Arena *arena, const Stmt *loop) {
+    Stmt *unrolled = arena_copy(arena, loop, sizeof *loop);
+    unrolled->loop.unroll = true;
+    return unrolled;
+}
+
 const Stmt *nest_wrap(Arena *arena, const Nest *nest, const Stmt *body) {
     for (int i = nest->loops.count - 1; i >= 0; i--)
         body = ir_with_body(arena, nest->loops.items[i], body);

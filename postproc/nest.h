@@ -13,6 +13,9 @@ typedef struct {
 Nest nest_peel(Arena *arena, const Stmt *stmt, StmtTest *accepts);
 /// Serial, of a constant extent, and not a reduction.
 StmtTest nest_is_spatial_loop;
+/// The most iterations that a pass unrolls where it has the choice.
+enum { LONGEST_UNROLLED = 16 };
+const Stmt *nest_mark_unrolled(Arena *arena, const Stmt *loop);
 /// The nest's loops around another body.
 const Stmt *nest_wrap(Arena *arena, const Nest *nest, const Stmt *body);
 int64_t nest_iterations(const Nest *nest);

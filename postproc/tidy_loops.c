@@ -1,5 +1,6 @@
 // Removes loops that run once and lets that nothing uses, and unrolls every loop that indexes
 // registers: an array with a run-time index would be moved to memory.
+#include "postproc/nest.h"
 #include "postproc/passes.h"
 
 static bool indexes_registers(const Expr *load, void *var) {
@@ -19,9 +20,7 @@ static const Stmt *tidy_loop(Arena *arena, const Stmt *loop) {
     if (loop->loop.unroll ||
         !(loop->loop.vectorize || ir_find(loop, has_such_operand, (void *)loop->var)))
         return loop;
-    Stmt *unrolled = arena_copy(arena, loop, sizeof *loop);
-    unrolled->loop.unroll = true;
-    return unrolled;
+    return nest_mark_unrolled(arena, loop);
 }
 
 static const Stmt *drop_unused_lets(Arena *arena, const Stmt *sequence) {

@@ -60,12 +60,9 @@ static const Stmt *shorten_sums(Arena *arena, const Stmt *stmt, void *context) {
 
 static const Stmt *unroll(Arena *arena, const Stmt *stmt, void *context) {
     (void)context;
-    enum { LONGEST_UNROLLED = 16 };
     if (stmt->kind != STMT_FOR || ir_trip_count(stmt) > LONGEST_UNROLLED)
         return stmt;
-    Stmt *unrolled = arena_copy(arena, stmt, sizeof *stmt);
-    unrolled->loop.unroll = true;
-    return unrolled;
+    return nest_mark_unrolled(arena, stmt);
 }
 
 // The compiler sees no link between the wait and the accumulators, so they are pinned behind it.
