@@ -40,6 +40,7 @@ typedef struct {
     int64_t registers, shared_bytes; // Known once it was compiled.
     const char *tune_version, *compiler_version, *driver_version;
     const char *recorded_at; // UTC, in ISO 8601. Set by the database.
+    int64_t order;           // Only in an export: its id in the database that first stored it.
 } Record;
 
 typedef enum {

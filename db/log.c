@@ -33,6 +33,7 @@ static const Member members[] = {
     {OF_KEY(target), AS_TEXT, true},
     {OF_RECORD(source), AS_TEXT, true},
     {OF_RECORD(device), AS_TEXT, true},
+    {OF_RECORD(order), AS_INTEGER},
     {OF_RECORD(time_us), AS_REAL},
     {OF_RECORD(estimate_us), AS_REAL},
     {OF_RECORD(timing), AS_TEXT},

@@ -9,6 +9,17 @@
 static const char merge_trial[] =
     UPSERT_TRIAL(":problem_id") "WHERE " STANDING("excluded") " > " STANDING("trials");
 
+static const char create_imported[] = "CREATE TABLE IF NOT EXISTS imported (\n"
+                                      "  trial_id INTEGER PRIMARY KEY REFERENCES trials,\n"
+                                      "  first_id INTEGER NOT NULL)";
+
+// A trial that this database stored itself keeps its own place.
+static const char keep_order[] =
+    "INSERT INTO imported SELECT id, :order FROM trials WHERE problem_id = :problem_id "
+    "AND schedule_hash = :schedule_hash AND source = :source AND device = :device "
+    "AND (:added OR EXISTS (SELECT 1 FROM imported WHERE trial_id = id)) "
+    "ON CONFLICT (trial_id) DO UPDATE SET first_id = :order WHERE first_id < :order";
+
 // Times compare only within one comparison, whose records were all stored at one moment.
 static const char keep_latest_comparisons[] =
     "UPDATE trials SET confirmed = 0 FROM "
@@ -22,22 +33,29 @@ static const char keep_latest_comparisons[] =
 struct Merge {
     Arena *arena;
     Database *db;
-    sqlite3_stmt *upsert;
     Arena *key_arena;
-    RecordKey key; // That of the upsert's :problem_id.
+    sqlite3_stmt *upsert, *keep_order;
+    RecordKey key;
+    int64_t problem_id; // Of the key.
     bool adds_confirmed;
     MergeCounts counts;
 };
 
+static tune_status prepare(Merge *merge) {
+    TRY(sql_execute(merge->db, create_imported));
+    TRY(sql_prepare(&merge->upsert, merge->db, merge_trial));
+    return sql_prepare(&merge->keep_order, merge->db, keep_order);
+}
+
 tune_status merge_begin(Merge **out, Database *db) {
     *out = NULL;
     TRY(sql_execute(db, "BEGIN IMMEDIATE"));
-    sqlite3_stmt *upsert;
-    tune_status status = sql_prepare(&upsert, db, merge_trial);
-    if (status != TUNE_OK)
-        return sql_finish(db, status);
     Arena *arena = arena_new();
-    *out = ARENA_NEW(arena, Merge, arena, db, upsert, arena_new());
+    Merge *merge = ARENA_NEW(arena, Merge, arena, db, arena_new());
+    tune_status status = prepare(merge);
+    if (status != TUNE_OK)
+        return merge_finish(NULL, merge, status);
+    *out = merge;
     return TUNE_OK;
 }
 
@@ -47,10 +65,20 @@ static tune_status turn_to_key(Merge *merge, const RecordKey *key) {
     TRY(prepare_for_key(&query, merge->db, "SELECT " PROBLEM_ID, key));
     tune_status status = TUNE_OK;
     if (next_row(&status, merge->db, query))
-        bind_integer(merge->upsert, ":problem_id", sqlite3_column_int64(query, 0));
+        merge->problem_id = sqlite3_column_int64(query, 0);
     sqlite3_finalize(query);
     arena_reset(merge->key_arena);
     merge->key = key_copy(merge->key_arena, key);
+    return status;
+}
+
+static tune_status run_for_record(const Merge *merge, sqlite3_stmt *statement,
+                                  const Record *record) {
+    bind_integer(statement, ":problem_id", merge->problem_id);
+    bind_integer(statement, ":order", record->order);
+    bind_record(statement, record);
+    tune_status status = sqlite3_step(statement) == SQLITE_DONE ? TUNE_OK : sql_error(merge->db);
+    sqlite3_reset(statement);
     return status;
 }
 
@@ -59,17 +87,15 @@ tune_status merge_add(void *context, const RecordKey *key, const Record *record)
     sqlite3 *sqlite = merge->db->sqlite;
     if (!merge->key.definition || !key_equal(&merge->key, key))
         TRY(turn_to_key(merge, key));
-    bind_record(merge->upsert, record);
     sqlite3_set_last_insert_rowid(sqlite, 0);
-    tune_status status =
-        sqlite3_step(merge->upsert) == SQLITE_DONE ? TUNE_OK : sql_error(merge->db);
-    sqlite3_reset(merge->upsert);
+    TRY(run_for_record(merge, merge->upsert, record));
     bool added = sqlite3_last_insert_rowid(sqlite) != 0, changed = sqlite3_changes(sqlite) != 0;
     merge->counts.offered++;
     merge->counts.added += added;
     merge->counts.replaced += changed && !added;
     merge->adds_confirmed |= changed && record->confirmed;
-    return status;
+    bind_integer(merge->keep_order, ":added", added);
+    return run_for_record(merge, merge->keep_order, record);
 }
 
 tune_status merge_finish(MergeCounts *counts, Merge *merge, tune_status status) {
@@ -78,6 +104,7 @@ tune_status merge_finish(MergeCounts *counts, Merge *merge, tune_status status) 
         status = sql_execute(db, keep_latest_comparisons);
     if (counts)
         *counts = merge->counts;
+    sqlite3_finalize(merge->keep_order);
     sqlite3_finalize(merge->upsert);
     arena_free(merge->key_arena);
     arena_free(merge->arena);

@@ -45,9 +45,9 @@ tune_status db_add_rejections(Database *db, const RecordKey *key, const tune_rea
 tune_status db_rejections(const tune_reason **out, Arena *arena, Database *db,
                           const RecordKey *key) {
     *out = NULL;
-    int64_t tables;
-    TRY(sql_integer(&tables, db, "SELECT count(*) FROM sqlite_master WHERE name = 'rejections'"));
-    if (tables == 0)
+    bool exists;
+    TRY(sql_has_table(&exists, db, "rejections"));
+    if (!exists)
         return TUNE_OK;
     sqlite3_stmt *query;
     TRY(prepare_for_key(&query, db, select_reasons, key));

@@ -37,6 +37,17 @@ tune_status sql_integer(int64_t *out, const Database *db, const char *sql) {
     return status;
 }
 
+tune_status sql_has_table(bool *out, const Database *db, const char *name) {
+    sqlite3_stmt *query;
+    TRY(sql_prepare(&query, db, "SELECT 1 FROM sqlite_master WHERE name = ?"));
+    sqlite3_bind_text(query, 1, name, -1, SQLITE_STATIC);
+    int result = sqlite3_step(query);
+    *out = result == SQLITE_ROW;
+    tune_status status = *out || result == SQLITE_DONE ? TUNE_OK : sql_error(db);
+    sqlite3_finalize(query);
+    return status;
+}
+
 tune_status sql_finish(const Database *db, tune_status status) {
     if (status == TUNE_OK)
         status = sql_execute(db, "COMMIT");

@@ -18,6 +18,7 @@ tune_status sql_execute(const Database *db, const char *script);
 tune_status sql_prepare(sqlite3_stmt **out, const Database *db, const char *sql);
 /// The first column of the first row.
 tune_status sql_integer(int64_t *out, const Database *db, const char *sql);
+tune_status sql_has_table(bool *out, const Database *db, const char *name);
 /// Ends a transaction: commits it if `status` is TUNE_OK, and else undoes it.
 tune_status sql_finish(const Database *db, tune_status status);
 

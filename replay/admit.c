@@ -87,7 +87,7 @@ static const char *broken_rule(const RecordKey *key, const Record *record) {
     if (record->checked_on && !is_checker(record->checked_on))
         return "\"checked_on\" must be \"gpu\", \"cpu\" or \"emulator\"";
     if (record->time_us < 0 || record->estimate_us < 0 || record->registers < 0 ||
-        record->shared_bytes < 0 || key->flops < 0 || key->bytes < 0)
+        record->shared_bytes < 0 || record->order < 0 || key->flops < 0 || key->bytes < 0)
         return "times, sizes and counts cannot be negative";
     if (!record->failure && record->time_us == 0)
         return "a record needs \"time_us\" or \"failure\"";

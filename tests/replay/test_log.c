@@ -19,7 +19,8 @@ static void test_every_member_survives_a_round_trip(void **state) {
         "{\"format\": 1, \"workload\": \"x'); DROP TABLE trials; --\", \"shape\": {\"N\": 256}, "
         "\"dynamic\": \"N\", \"target\": \"h100\", \"source\": \"measured\", \"device\": "
         "\"Ĝ\\\"\", "
-        "\"time_us\": 0.30000000000000004, \"estimate_us\": 2.5, \"timing\": \"cold\", "
+        "\"order\": 7, \"time_us\": 0.30000000000000004, \"estimate_us\": 2.5, \"timing\": "
+        "\"cold\", "
         "\"confirmed\": true, \"checked_on\": \"gpu\", \"failure\": \"device\", "
         "\"reason\": \"one\\ntwo %s\", \"registers\": 96, \"shared_bytes\": 4096, "
         "\"tune_version\": \"0.1\", \"compiler_version\": \"13.0\", \"driver_version\": \"12.8\", "
@@ -28,6 +29,23 @@ static void test_every_member_survives_a_round_trip(void **state) {
         "\"definition\": \"size N\\ninput A[N]: f32\\noutput B[i < N] = A[i] + A[i]\\n\"}\n";
     scratch_write("a.jsonl", line);
     assert_string_equal(round_trip(*state, "a.jsonl", ""), line);
+}
+
+// The winner is stored again when it is checked, which must not make it the latest trial.
+static void test_the_order_of_trying_survives_a_round_trip(void **state) {
+    Arena *arena = *state;
+    program_run(arena, 0, "--workload transpose_bf16 --shape N=64 --tokens 64 --trials 12");
+    program_run(arena, 0, "export > a.jsonl");
+    shell_run(arena, "mkdir copy && sort -r -k 30 a.jsonl > b.jsonl");
+    program_run(arena, 0, "import --db copy/tune.db b.jsonl");
+    program_run(arena, 0, "export --db copy/tune.db > c.jsonl");
+    assert_same_files(arena, "a.jsonl", "c.jsonl");
+    assert_contains(scratch_read(arena, "a.jsonl").data,
+                    program_run(arena, 0, "export --best").out);
+    program_run(arena, 0, "report --out a.html");
+    program_run(arena, 0, "report --out b.html --db copy/tune.db");
+    shell_run(arena, "grep -e circle -e polyline a.html > a.txt && "
+                     "grep -e circle -e polyline b.html | cmp - a.txt");
 }
 
 static void test_importing_twice_changes_nothing(void **state) {
@@ -46,7 +64,7 @@ static void test_the_order_of_merging_does_not_show(void **state) {
     Arena *arena = *state;
     LOG_WRITE(arena, "a.jsonl", log_line(arena, 32, ""), log_line(arena, 64, "'time_us': 1"),
               log_line(arena, 8, "'failure': 'device'"), log_line(arena, 32, "'target': 'a100'"));
-    LOG_WRITE(arena, "b.jsonl", log_line(arena, 128, ""), log_line(arena, 64, LATER),
+    LOG_WRITE(arena, "b.jsonl", log_line(arena, 128, ""), log_line(arena, 64, "'order': 3, " LATER),
               log_line(arena, 8, "'time_us': 1, " LATER),
               log_line(arena, 32, "'shape': {'N': 64}"));
     const char *merged = round_trip(arena, "a.jsonl b.jsonl", "");
@@ -168,6 +186,7 @@ static void test_format_1_is_read(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_every_member_survives_a_round_trip),
+        SCRATCH_TEST(test_the_order_of_trying_survives_a_round_trip),
         SCRATCH_TEST(test_importing_twice_changes_nothing),
         SCRATCH_TEST(test_the_order_of_merging_does_not_show),
         SCRATCH_TEST(test_merged_logs_keep_targets_apart_and_the_latest_comparison),
