@@ -2,10 +2,22 @@
 // thread's scratch memory, where loops over it need not be unrolled, and no stack can overflow.
 #include "postproc/passes.h"
 
+static bool stores_to(const Stmt *stmt, void *buffer) {
+    return stmt->kind == STMT_STORE && stmt->args[0]->buffer == buffer;
+}
+
+static bool fills_in_vectors(const Stmt *stmt, void *buffer) {
+    return stmt->kind == STMT_FOR && stmt->loop.vectorize && ir_find(stmt, stores_to, buffer);
+}
+
+// A scalar takes a whole register.
 static bool declares_large_array(const Stmt *stmt, void *context) {
-    const Host *host = context;
-    return stmt->kind == STMT_DECLARE &&
-           buffer_bytes(stmt->buffer) > (int64_t)host->vector_registers * host->vector_bytes;
+    const Lowering *lowering = context;
+    const Host *host = &lowering->target->host;
+    if (stmt->kind != STMT_DECLARE || buffer_elements(stmt->buffer) <= host->vector_registers)
+        return false;
+    return buffer_bytes(stmt->buffer) > (int64_t)host->vector_registers * host->vector_bytes ||
+           !ir_find(lowering->kernel->body, fills_in_vectors, (void *)stmt->buffer);
 }
 
 static const Stmt *drop_declaration(Arena *arena, const Stmt *stmt, void *buffer) {
@@ -15,8 +27,7 @@ static const Stmt *drop_declaration(Arena *arena, const Stmt *stmt, void *buffer
 void postproc_place_arrays(Lowering *lowering) {
     Arena *arena = lowering->arena;
     Kernel *kernel = lowering->kernel;
-    for (const Stmt *found;
-         (found = ir_find(kernel->body, declares_large_array, (void *)&lowering->target->host));) {
+    for (const Stmt *found; (found = ir_find(kernel->body, declares_large_array, lowering));) {
         Buffer *moved = arena_copy(arena, found->buffer, sizeof *moved);
         moved->scope = SCOPE_SHARED;
         const Stmt *body = ir_rewrite(arena, kernel->body, drop_declaration, (void *)found->buffer);

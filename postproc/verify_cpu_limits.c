@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
-// Far beyond any cache, and each thread has its own.
-enum { MAX_SCRATCH_BYTES = 64 << 20 };
+// Far beyond a core's caches, and too little for all values of a dynamic size.
+enum { MAX_SCRATCH_BYTES = 12 << 20 };
 
 void postproc_verify_cpu_limits(Lowering *lowering) {
     int64_t bytes = lowering->kernel->launch.shared_bytes;

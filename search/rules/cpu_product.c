@@ -10,7 +10,13 @@
 // so they may run along K instead, and their lanes are added up in the end.
 #include "search/rules/product.h"
 
-enum { LONGEST_SHORT_SIDE = 64, LONGEST_UNPACKED_SIDE = 4, K_STEP = 8, ROW_PADDING = 16 };
+enum {
+    LONGEST_SHORT_SIDE = 64,
+    LONGEST_UNPACKED_SIDE = 4,
+    MOST_STREAMS = 8,
+    K_STEP = 8,
+    ROW_PADDING = 16
+};
 
 typedef struct {
     Ruler *ruler;
@@ -83,7 +89,8 @@ static void choose_unit(Blocking *self) {
                               options_to_cover(widths, ceil_div(self->extents[inner], lanes)));
     int most = (int)max_i64((registers - 1 - vectors) / vectors,
                             self->along_k ? (registers - 1) / (vectors + 1) : 1);
-    Options heights = options_at_most(OPTIONS(1, 2, 3, 4, 5, 6, 8, 12, 14), most);
+    Options heights = options_at_most(OPTIONS(1, 2, 3, 4, 5, 6, 8, 12, 14),
+                                      self->along_k ? min_i64(most, MOST_STREAMS) : most);
     self->unit[inner] = vectors * lanes;
     self->unit[outer] =
         rule_choose(ruler, "unit_outer", options_to_cover(heights, self->extents[outer]));
