@@ -65,13 +65,11 @@ static tune_status consider(void *context, const RecordKey *key, int64_t trials)
 
 static tune_status compose(Text *html, Selection *selection) {
     const char *path = selection->cli->args.db, *slash = strrchr(path, '/');
-    tune_status status = db_open(&selection->db, path, DB_READ);
-    if (status == TUNE_ERR_NOT_FOUND) {
-        print_notice(selection->cli, "No records: %s.", error_message());
-    } else {
-        TRY(status);
-        TRY(db_each_key(selection->db, consider, selection));
-    }
+    TRY(db_open(&selection->db, path, DB_READ));
+    TRY(db_each_key(selection->db, consider, selection));
+    if (selection->subjects.count == 0)
+        return error_set(TUNE_ERR_NOT_FOUND,
+                         "'%s' has no such record; `tune list records` shows what is stored", path);
     return page_write(html, selection->db, slash ? slash + 1 : path, &selection->subjects);
 }
 

@@ -177,9 +177,6 @@ static tune_status write_section(Text *html, Database *db, const Subjects *all, 
 
 tune_status page_write(Text *html, Database *db, const char *db_name, const Subjects *subjects) {
     append_head(html, db_name, subjects);
-    if (subjects->count == 0)
-        html_empty_card(html, "wide", "No records",
-                        "A search makes some: <code>tune --workload matmul_bf16</code>");
     if (subjects->count > 1)
         append_overview(html, subjects);
     for (int i = 0; i < subjects->count && i < MOST_SECTIONS; i++)

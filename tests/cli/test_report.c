@@ -92,9 +92,12 @@ static void test_another_processor_gets_no_roofline_of_this_one(void **state) {
 }
 
 static void test_no_records_and_no_overwriting(void **state) {
-    assert_contains(report(*state, ""), "No records");
+    scratch_write("r.html", "an earlier report");
+    assert_contains(program_run(*state, 1, "report --out r.html").err, "no database 'tune.db'");
     store_records(*state);
-    assert_contains(report(*state, "--workload softmax_bf16"), "No records");
+    assert_contains(program_run(*state, 1, "report --out r.html --workload softmax_bf16").err,
+                    "no such record");
+    assert_string_equal(scratch_read(*state, "r.html").data, "an earlier report");
     assert_contains(program_run(*state, 2, "report --out ./tune.db").err, "is the database");
     program_run(*state, 0, "list records");
 }
