@@ -56,7 +56,8 @@ tune_status command_export(Cli *cli) {
         return error_set(TUNE_ERR_ARGUMENT, "a log has every problem; only --table takes one");
     bool best_only = cli->args.given[OPTION_BEST];
     Database *db;
-    TRY(db_open(&db, cli->args.db, DB_READ));
+    // A pager may take hours over a whole log, and a search waits only a minute for the file.
+    TRY(best_only ? db_open(&db, cli->args.db, DB_READ) : db_open_snapshot(&db, cli->args.db));
     Export export = {cli->json ? json_array() : NULL};
     if (cli->json)
         json_object_set_new(cli->json, "records", export.records);

@@ -52,6 +52,8 @@ typedef enum {
 tune_status db_open(Database **out, const char *path, DbAccess access);
 /// Records that last until db_close, and move from memory to a temporary file as they grow.
 tune_status db_open_scratch(Database **out);
+/// A scratch copy of a file, for a slow reader that must not keep its writers waiting.
+tune_status db_open_snapshot(Database **out, const char *path);
 /// Accepts NULL.
 void db_close(Database *db);
 

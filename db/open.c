@@ -160,6 +160,27 @@ tune_status db_open_scratch(Database **out) {
     return db_open(out, scratch, DB_UPDATE);
 }
 
+static tune_status copy_pages(Database *copy, const Database *file) {
+    copy->path = arena_strdup(copy->arena, file->path);
+    sqlite3_backup *backup = sqlite3_backup_init(copy->sqlite, "main", file->sqlite, "main");
+    bool whole = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+    return sqlite3_backup_finish(backup) == SQLITE_OK && whole ? TUNE_OK : sql_error(copy);
+}
+
+tune_status db_open_snapshot(Database **out, const char *path) {
+    Database *file, *copy = NULL;
+    tune_status status = db_open(&file, path, DB_READ);
+    if (status == TUNE_OK)
+        status = db_open_scratch(&copy);
+    if (status == TUNE_OK)
+        status = copy_pages(copy, file);
+    db_close(file);
+    if (status != TUNE_OK)
+        db_close(copy);
+    *out = status == TUNE_OK ? copy : NULL;
+    return status;
+}
+
 void db_close(Database *db) {
     if (!db)
         return;

@@ -1,4 +1,5 @@
 // tune export and tune import.
+#include "base/text.h"
 #include "db/log.h"
 #include "tests/replay/logs.h"
 
@@ -158,6 +159,19 @@ static void test_a_bad_line_is_named_and_nothing_is_imported(void **state) {
     assert_same_files(arena, "tune.db", "before.db");
 }
 
+static void test_a_stalled_export_keeps_no_writer_waiting(void **state) {
+    Arena *arena = *state;
+    Text log = {.arena = arena}; // More than a pipe holds.
+    for (int threads = 1; threads <= 1000; threads++)
+        text_append(&log, log_line(arena, threads, ""));
+    scratch_write("a.jsonl", text_string(&log));
+    LOG_WRITE(arena, "b.jsonl", log_line(arena, 32, "'target': 'a100'"));
+    program_run(arena, 0, "import a.jsonl");
+    assert_string_equal(shell_run(arena, "t='" BUILD_DIR "/tune'; \"$t\" export | { read -r first "
+                                         "&& \"$t\" import b.jsonl >/dev/null && wc -l; }"),
+                        "999\n");
+}
+
 static void test_a_full_disk_fails_the_export(void **state) {
     assert_contains(program_run(*state, 2, "export --db " FORMATS "/1.db >/dev/full").err,
                     "cannot write");
@@ -193,6 +207,7 @@ int main(void) {
         SCRATCH_TEST(test_the_best_of_a_log_was_checked_and_never_failed),
         SCRATCH_TEST(test_a_log_may_be_saved_in_any_editor),
         SCRATCH_TEST(test_a_bad_line_is_named_and_nothing_is_imported),
+        SCRATCH_TEST(test_a_stalled_export_keeps_no_writer_waiting),
         SCRATCH_TEST(test_a_full_disk_fails_the_export),
         SCRATCH_TEST(test_format_1_is_read),
     };
