@@ -39,7 +39,8 @@ static void evaluate(Values out, const Lanes *lanes, const Expr *expr) {
     Values operand;
     if (expr->kind == EXPR_SUM) {
         for (int i = 0; i < expr->count; i++) {
-            if (!varies(lanes, expr->args[i]))
+            // What all lanes share counts as 0, unless it is a size: that may be a divisor.
+            if (!varies(lanes, expr->args[i]) && !expr->args[i]->is_dynamic)
                 continue;
             evaluate(operand, lanes, expr->args[i]);
             for (int lane = 0; lane < WARP_THREADS; lane++)
@@ -80,7 +81,7 @@ int lanes_wavefronts(const Lanes *lanes, const Expr *place, int bytes, int activ
         for (int earlier = 0; earlier < lane; earlier++)
             shared |= addresses[earlier] == word;
         if (!shared)
-            deepest = (int)max_i64(deepest, ++depth[word % together]);
+            deepest = (int)max_i64(deepest, ++depth[floor_mod(word, together)]);
     }
     return deepest * (int)ceil_div(active, together);
 }
