@@ -143,7 +143,7 @@ typedef struct {
     /// a given `seconds` allows.
     int64_t trials;
     double seconds; ///< No trial begins later. The leaders are still checked or compared.
-    uint64_t seed;  ///< Without a GPU, one seed gives one result.
+    uint64_t seed;  ///< Without a GPU, one seed and the same stored records give one result.
     /// "learned", "evolutionary" or "random". The default is "learned" where trials are measured
     /// and XGBoost is installed, and else "evolutionary", which has only the analytic model.
     const char *strategy;
@@ -383,7 +383,8 @@ typedef struct {
     /// Gives one reading, above 0, of a compiled and checked kernel. A candidate is read a few
     /// times, and the leaders some twenty times more, in turn.
     tune_status (*time)(void *user, tune_kernel *kernel, double *time_us);
-    /// Vouches for a kernel's results on `device`. NULL leaves that to tune_kernel_check.
+    /// Vouches for a kernel's results on `device`, at all values of its dynamic sizes. NULL leaves
+    /// that to tune_kernel_check.
     tune_status (*check)(void *user, tune_kernel *kernel);
     void *user;
 } tune_runner;

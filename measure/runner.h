@@ -144,6 +144,14 @@ tune_status runner_finish_opening(Runner *runner);
 /// kernels, but not stand in for its speed.
 bool runner_measures(const Runner *runner, const Target *target);
 
+static inline Runner *runner_checker(Runner *runner) {
+    return runner->checker ? runner->checker : runner;
+}
+
+static inline bool runner_blames(tune_status status) {
+    return status == TUNE_ERR_WRONG_RESULT || status == TUNE_ERR_DEVICE;
+}
+
 /// Accepts NULL.
 static inline void runner_close(Runner *runner) {
     if (runner)

@@ -165,7 +165,7 @@ static tune_status recover_from_fault(Timing *out, Timer *timer, const Executabl
     tune_status status = time_alone(&(Timing){0}, timer, &timer->anchor);
     if (status == TUNE_OK)
         return time_beside_anchor(out, timer, candidate);
-    if (status != TUNE_ERR_DEVICE)
+    if (!runner_blames(status))
         return status;
     snprintf(timer->anchor_fault, sizeof timer->anchor_fault, "%s", error_message());
     anchor_on(out, timer, candidate);
@@ -185,7 +185,7 @@ tune_status timer_screen(Timing *out, Timer *timer, const Executable *candidate)
     if (out->cut_short)
         return TUNE_OK;
     tune_status status = time_beside_anchor(out, timer, candidate);
-    TRY(status == TUNE_ERR_DEVICE ? recover_from_fault(out, timer, candidate) : status);
+    TRY(runner_blames(status) ? recover_from_fault(out, timer, candidate) : status);
     timer->best_us = fmin(timer->best_us, out->time_us);
     // A slow anchor would cost more time than the candidates, and feel the clock differently.
     if (out->time_us * hopeless_factor < timer->anchor_us)

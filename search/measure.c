@@ -223,7 +223,7 @@ static tune_status run_final(Final *final, Measuring *run) {
     if (final->count == 0)
         return error_set(TUNE_ERR_DEVICE, "the leaders failed when they were run again");
     tune_status status = compare(final, run);
-    return status == TUNE_ERR_DEVICE ? find_culprits(final, run) : status;
+    return runner_blames(status) ? find_culprits(final, run) : status;
 }
 
 // TUNE_ERR_DEVICE if it is worth another attempt.

@@ -16,14 +16,15 @@ static void add_station(Queue *queue, Member *member, const Executable *plain) {
     VEC_PUSH(session->arena, &queue->stations,
              (Station){member, .timer = {.runner = member->runner},
                        .check = {.seed = session->tuning.options.seed, .plain = plain},
-                       .times = session->measures});
+                       .leading_us = session->best_us, .times = session->measures});
 }
 
 static tune_status open_stations(Queue *queue) {
     Arena *arena = queue->session->arena;
     const Tuning *tuning = &queue->session->tuning;
     const Executable *plain;
-    TRY(tuner_plain_in(&plain, arena, tuning->problem, tuning->runner, queue->pool));
+    TRY(tuner_plain_in(&plain, arena, tuning->problem, runner_checker(tuning->runner),
+                       queue->pool));
     Fleet *fleet = tuning->fleet;
     if (!fleet)
         add_station(queue, ARENA_NEW(arena, Member, .runner = tuning->runner), plain);

@@ -88,7 +88,8 @@ static tune_status study(Session *session, const Neighbour *neighbour) {
     if (status == TUNE_OK)
         status = strategy_study(session->strategy, &related);
     space_close(&space);
-    return status;
+    return status == TUNE_ERR_NOT_FOUND ? TUNE_OK
+                                        : status; // The time is up, as proposing will find.
 }
 
 tune_status session_prepare(Session *session) {

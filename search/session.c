@@ -91,7 +91,7 @@ static tune_status fill_blank(Session *session) {
         const DeviceInfo *device = &session->tuning.runner->device;
         session->blank.source = SOURCE_MEASURED;
         session->blank.device = device->name;
-        if (!device->cpu)
+        if (!device->cpu && !device->is_callers)
             session->blank.driver_version = version_text(
                 session->arena, device->driver_version / 1000, device->driver_version % 1000 / 10);
     }

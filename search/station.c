@@ -2,6 +2,8 @@
 
 #include "measure/other_sizes.h"
 
+#include <math.h>
+
 void station_close(Station *station) {
     timer_free(&station->timer);
     arena_free(station->anchor_arena);
@@ -24,13 +26,21 @@ void station_follow(Station *station, const Station *other) {
 }
 
 static tune_status check(const Station *station, Trial *trial) {
-    Runner *own = station->member->runner, *runner = own->checker ? own->checker : own;
+    Runner *runner = runner_checker(station->member->runner);
     TRY(runner->check(runner, &(CheckReport){0}, &trial->executable, &station->check));
-    tune_status status =
-        trial->is_leader ? check_other_sizes(runner, &trial->executable, &station->check) : TUNE_OK;
+    trial->record.checked_on = runner->target.cpu ? "cpu" : device_kind(&runner->device);
+    return TUNE_OK;
+}
+
+// A search that is cut short has no final, so whichever trial leads must be fit to win.
+static tune_status check_longer_if_it_leads(Station *station, const Trial *trial) {
+    if (!trial->is_leader && trial->record.time_us > station->leading_us)
+        return TUNE_OK;
+    tune_status status = check_other_sizes(runner_checker(station->member->runner),
+                                           &trial->executable, &station->check);
     if (status != TUNE_ERR_UNAVAILABLE) // Another size may be too large for the device.
         TRY(status);
-    trial->record.checked_on = runner->target.cpu ? "cpu" : device_kind(&runner->device);
+    station->leading_us = fmin(station->leading_us, trial->record.time_us);
     return TUNE_OK;
 }
 
@@ -61,5 +71,7 @@ tune_status station_examine(Station *station, Trial *trial) {
     tune_status status = check(station, trial);
     if (status == TUNE_OK && station->times)
         status = screen(station, trial);
+    if (status == TUNE_OK)
+        status = check_longer_if_it_leads(station, trial);
     return trial_absorb(trial, status);
 }

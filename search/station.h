@@ -6,12 +6,13 @@
 #include "measure/timer.h"
 #include "search/trial.h"
 
-/// Start one as `{member, .timer = {.runner = member->runner}, .check = options, .times = times}`.
+/// Start one with its member, its timer's runner, `check`, `times` and `leading_us`.
 /// One thread uses it at a time.
 typedef struct {
     Member *member;
     Timer timer;
     CheckOptions check;
+    double leading_us; // A trial that is no slower gets a leader's check.
     bool times;
     bool is_out; // It could not work, and the search goes on without it.
     Arena *anchor_arena;

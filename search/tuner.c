@@ -139,7 +139,7 @@ tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *t
 tune_status tuner_plain_in(const Executable **out, Arena *arena, const Problem *problem,
                            const Runner *runner, Pool *pool) {
     *out = NULL;
-    if (runner->device.emulated)
+    if (runner->device.emulated || runner->device.is_callers)
         return TUNE_OK;
     Schedule *sched = sched_new(arena, problem);
     // Scalar loops would keep a cpu on a large problem for minutes.

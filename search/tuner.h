@@ -37,7 +37,7 @@ tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *t
 /// checked or stored, and needs only `problem`, `target` and `rules`.
 tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
 
-/// What a runner on a GPU wants for CheckOptions.plain; NULL for the emulator, which needs none.
+/// What a runner on a GPU wants for CheckOptions.plain; NULL for one that needs none.
 tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
                         const Runner *runner);
 /// The same, with the compilers of `pool`.

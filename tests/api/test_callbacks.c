@@ -102,6 +102,7 @@ static void test_a_runner_checks_and_times_every_trial(void **state) {
     assert_true(summary->best->measured);
     assert_float_equal(summary->best->time_us, 1000 - 128, 1e-6);
     assert_string_equal(summary->best->timing, "the caller's runner");
+    assert_null(summary->best->driver_version);
     assert_int_equal(threads_of_schedule(&h, summary->best->schedule), 128);
     handles_close(&h);
 }

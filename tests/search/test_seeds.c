@@ -89,6 +89,26 @@ static void test_an_estimated_search_begins_with_its_neighbours_winner(void **st
     assert_string_equal(estimate(*state, &second, TUNE_STOP_TRIALS).items[0].answers, winner);
 }
 
+static void test_time_that_runs_out_while_neighbours_are_studied_is_no_error(void **state) {
+    Fixture *fixture = *state;
+    Tuning first = tuning_of(fixture, "matmul_bf16", "4096x4096x4096", "a100");
+    first.options.trials = 1;
+    Record winner = estimate(fixture, &first, TUNE_STOP_TRIALS).items[0];
+    winner.source = SOURCE_MEASURED;
+    winner.device = "A100";
+    winner.checked_on = "gpu";
+    assert_ok(db_store(fixture->db, &first.key, &winner, 1));
+
+    Tuning second = tuning_of(fixture, "matmul_bf16", "4096x8192x4096", "a100");
+    second.runner = &(Runner){.device = {.name = "A100"}};
+    second.options.seconds = 1e-9;
+    Session session;
+    assert_ok(session_open(&session, &second, true));
+    assert_ok(session_prepare(&session));
+    assert_string_equal(session.seeds.items[0].answers, winner.answers);
+    session_close(&session);
+}
+
 typedef struct {
     double times_us[1000];
     int count;
@@ -121,6 +141,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(test_neighbours_are_the_nearest_shapes_and_gpus_of_the_workload),
         FIXTURE_TEST(test_an_estimated_search_begins_with_its_neighbours_winner),
+        FIXTURE_TEST(test_time_that_runs_out_while_neighbours_are_studied_is_no_error),
         FIXTURE_TEST(test_a_search_stops_when_its_patience_runs_out_and_stays_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,14 @@
 // The tuning loop over a small space of real kernels, with a runner that follows a script.
 // A candidate is known by its threads per block: 32 to 384, in 12 steps.
 #include "base/rng.h"
+#include "measure/timer.h"
 #include "search/tuner.h"
 #include "tests/support/test.h"
 #include "workload/workload.h"
 
 #include <stdio.h>
 
-enum { CANDIDATES = 12 };
+enum { CANDIDATES = 12, TUNED_N = 1000000 };
 
 typedef struct {
     Runner runner;
@@ -15,6 +16,8 @@ typedef struct {
     Arena *arena;
     // The script, by candidate:
     tune_status check_status[CANDIDATES], time_status[CANDIDATES];
+    tune_status final_status[CANDIDATES]; // Under the long load of the leaders' comparison.
+    int64_t wrong_at[CANDIDATES];         // A value of the first size.
     double noise, drift_per_check, slowdown;
     double library_us; // 0 if there is none.
     int lucky;         // Is read at half its time until the leaders are compared; -1 for none.
@@ -43,6 +46,8 @@ static tune_status scripted_check(Runner *runner, CheckReport *out, const Execut
     if (script->checks++ == 0)
         script->first_checked = candidate;
     script->checks_of[candidate]++;
+    if (executable->problem->sizes.items[0].value == script->wrong_at[candidate])
+        return error_set(TUNE_ERR_WRONG_RESULT, "a guard is missing");
     return error_set(script->check_status[candidate], "scripted check of %d", candidate);
 }
 
@@ -61,6 +66,8 @@ static tune_status scripted_time(Runner *runner, Reading *out, const TimingReque
         assert_true(script->checks_of[candidate] > 0 && script->check_status[candidate] == TUNE_OK);
         if (script->time_status[candidate] != TUNE_OK)
             return error_set(script->time_status[candidate], "scripted timing of %d", candidate);
+        if (request->rounds == COMPARE_ROUNDS && script->final_status[candidate] != TUNE_OK)
+            return error_set(script->final_status[candidate], "scripted final of %d", candidate);
         double factor = (1 + script->slowdown) * (1 + script->noise * rng_normal(&script->rng)) *
                         (1 + script->drift_per_check * (double)min_i64(script->checks, CANDIDATES));
         if (candidate == script->lucky && request->count <= 2)
@@ -96,11 +103,14 @@ static tune_status hopeless_rules(Schedule *sched, const Target *target, Sampler
     return apply_threads(sched, sampler_choose(sampler, "threads", (int64_t[]){2048, 4096, 0}, 3));
 }
 
-static void set_workload(Script *script, const char *source) {
+static const char doubling[] = "size N = 1000000\ninput X[N]: f32\noutput Y[i < N] = X[i] + X[i]\n";
+
+static void set_workload(Script *script, const char *source, const char *dynamic) {
     const Workload *workload;
     assert_ok(
         workload_parse(&workload, script->arena, "test", "test", (Bytes){source, strlen(source)}));
-    assert_ok(workload_bind(&script->tuning.problem, script->arena, workload, NULL));
+    assert_ok(
+        workload_bind_dynamic(&script->tuning.problem, script->arena, workload, NULL, dynamic));
     script->tuning.key = (RecordKey){source, "", .target = "a100", .workload = "test"};
 }
 
@@ -118,7 +128,7 @@ static int open_script(void **state) {
                  .runner = &script->runner,
                  .jobs = 2,
                  .options = {.trials = 100, .cancelled = scripted_cancel, .user = script}};
-    set_workload(script, "size N = 1000000\ninput X[N]: f32\noutput Y[i < N] = X[i] + X[i]\n");
+    set_workload(script, doubling, NULL);
     assert_ok(db_open(&script->tuning.db, NULL, DB_UPDATE));
     *state = script;
     return 0;
@@ -188,6 +198,40 @@ static void test_wrong_and_faulting_candidates_never_win_nor_run_again(void **st
     assert_int_equal(candidate_in(summary->best->schedule), FASTEST + 2);
     for (int i = FASTEST - 1; i <= FASTEST + 1; i++)
         assert_int_equal(script->checks_of[i], 1);
+}
+
+static void test_leaders_that_fail_only_when_compared_are_found_out(void **state) {
+    Script *script = *state;
+    script->final_status[FASTEST] = TUNE_ERR_WRONG_RESULT;
+    script->final_status[FASTEST - 1] = TUNE_ERR_DEVICE;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST + 1);
+    assert_int_equal(count_of(summary->failed, "wrong_result"), 1);
+    assert_int_equal(count_of(summary->failed, "device"), 1);
+}
+
+static void
+test_what_is_wrong_at_other_sizes_wins_neither_before_nor_after_the_final(void **state) {
+    Script *script = *state;
+    set_workload(script, doubling, "N");
+    script->wrong_at[FASTEST] = 1;
+    script->tuning.postpones_final = true;
+    const tune_summary *summary = search(script, TUNE_OK);
+    assert_int_equal(candidate_in(summary->best->schedule), FASTEST - 1);
+    assert_contains(summary->failed->example, "at N=1: a guard is missing");
+
+    script->wrong_at[FASTEST - 1] = TUNED_N + 263;
+    script->tuning.postpones_final = false;
+    assert_int_equal(candidate_in(search(script, TUNE_OK)->best->schedule), FASTEST + 1);
+}
+
+static void test_estimated_leaders_are_checked_at_other_sizes(void **state) {
+    Script *script = *state;
+    set_workload(script, doubling, "N");
+    script->runner.device.emulated = true;
+    for (int i = 0; i < CANDIDATES; i++)
+        script->wrong_at[i] = TUNED_N + 263;
+    assert_contains(search(script, TUNE_ERR_NOT_FOUND)->failed->example, "at N=1000263");
 }
 
 static void test_a_problem_too_large_for_the_gpu_blames_no_schedule(void **state) {
@@ -319,9 +363,11 @@ static void test_another_gpu_of_the_architecture_checks_but_does_not_time(void *
 
 static void test_a_plain_product_is_timed_beside_the_library_if_there_is_one(void **state) {
     Script *script = *state;
-    set_workload(script, "size M = 4096, N = 8, K = 8\ninput A[M, K]: bf16\ninput B[K, N]: bf16\n"
-                         "let acc[i < M, j < N] = sum(k < K, f32(A[i, k]) * f32(B[k, j]))\n"
-                         "output Y[i < M, j < N] = bf16(acc[i, j])\n");
+    set_workload(script,
+                 "size M = 4096, N = 8, K = 8\ninput A[M, K]: bf16\ninput B[K, N]: bf16\n"
+                 "let acc[i < M, j < N] = sum(k < K, f32(A[i, k]) * f32(B[k, j]))\n"
+                 "output Y[i < M, j < N] = bf16(acc[i, j])\n",
+                 NULL);
     script->tuning.options.trials = 2;
     assert_true(search(script, TUNE_OK)->library_time_us == 0);
     script->library_us = 90;
@@ -347,6 +393,9 @@ int main(void) {
         SCRIPT_TEST(test_noise_and_a_lucky_reading_do_not_choose_the_winner),
         SCRIPT_TEST(test_a_drifting_clock_does_not_choose_the_winner),
         SCRIPT_TEST(test_wrong_and_faulting_candidates_never_win_nor_run_again),
+        SCRIPT_TEST(test_leaders_that_fail_only_when_compared_are_found_out),
+        SCRIPT_TEST(test_what_is_wrong_at_other_sizes_wins_neither_before_nor_after_the_final),
+        SCRIPT_TEST(test_estimated_leaders_are_checked_at_other_sizes),
         SCRIPT_TEST(test_a_problem_too_large_for_the_gpu_blames_no_schedule),
         SCRIPT_TEST(test_a_cancelled_search_goes_on_without_repeating_a_trial),
         SCRIPT_TEST(test_a_continued_search_keeps_the_scale_of_its_stored_times),
