@@ -6,6 +6,7 @@
 #include "measure/other_sizes.h"
 #include "measure/pool.h"
 #include "search/model.h"
+#include "search/plain.h"
 
 // Legalization may have retyped the program's parameters; the problem has them as declared.
 static void list_tensors(tune_kernel *kernel) {
@@ -140,7 +141,7 @@ tune_status tune_kernel_check(tune_kernel *kernel) {
     TRY(runner_open(&runner, &(RunnerOptions){.target = &kernel->problem->target}));
     Arena *scratch = arena_new();
     CheckOptions options = {0};
-    tune_status status = tuner_plain(&options.plain, scratch, kernel->problem->problem, runner);
+    tune_status status = plain_compile(&options.plain, scratch, kernel->problem->problem, runner);
     if (status == TUNE_OK)
         status = runner->check(runner, &(CheckReport){0}, &kernel->executable, &options);
     if (status == TUNE_OK)

@@ -57,9 +57,7 @@ static tune_status check(Runner *runner, CheckReport *out, const Executable *exe
 }
 
 static tune_status take_reading(Reading *out, const CallersRunner *self, tune_kernel *kernel) {
-    const Cancel *cancel = &self->runner.cancel;
-    if (cancel->requested && cancel->requested(cancel->context))
-        return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
+    TRY(cancel_check(self->runner.cancel));
     *out = (Reading){.launches = 1, .cache = CACHE_UNKNOWN};
     error_format("%s", "");
     TRY(explain(self->callbacks.time(self->callbacks.user, kernel, &out->time_us), self, "time"));

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "measure/other_sizes.h"
 #include "search/model.h"
+#include "search/plain.h"
 
 #include <stdio.h>
 
@@ -85,7 +86,7 @@ static tune_status run_check(Findings *found, Cli *cli) {
     TRY(runner_open(&runner, &(RunnerOptions){.target = &cli->problem->target}));
     found->device = runner->device;
     CheckOptions options = {.seed = cli->args.seed};
-    tune_status status = tuner_plain(&options.plain, cli->arena, cli->problem->problem, runner);
+    tune_status status = plain_compile(&options.plain, cli->arena, cli->problem->problem, runner);
     if (status == TUNE_OK)
         status = runner->check(runner, &found->report, &found->kernel.executable, &options);
     if (status == TUNE_OK)

@@ -61,10 +61,8 @@ tune_status process_explain_end(Process *process) {
 // stopped parent must not make a kernel late.
 static tune_status await_data(Process *process, const Reply *notice) {
     struct pollfd worker = {.fd = process->channel.socket, .events = POLLIN};
-    const Cancel *cancel = &process->cancel;
     for (int64_t waited_ms = 0; !notice->deadline_ms || waited_ms < notice->deadline_ms;) {
-        if (cancel->requested && cancel->requested(cancel->context))
-            return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
+        TRY(cancel_check(process->cancel));
         int ready = poll(&worker, 1, PATIENCE_MS);
         if (ready > 0 || (ready < 0 && errno != EINTR))
             return TUNE_OK;

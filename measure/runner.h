@@ -89,6 +89,12 @@ typedef struct {
     void *context;
 } Cancel;
 
+static inline tune_status cancel_check(Cancel cancel) {
+    return cancel.requested && cancel.requested(cancel.context)
+               ? error_set(TUNE_ERR_INTERRUPTED, "interrupted")
+               : TUNE_OK;
+}
+
 typedef struct Runner Runner;
 struct Runner {
     Target target;

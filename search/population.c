@@ -4,7 +4,7 @@
 
 typedef struct Niche {
     uint64_t answer; // A hash of the question and the value.
-    Member *best;
+    Individual *best;
     int position; // Of that answer among the member's.
 } Niche;
 
@@ -42,13 +42,13 @@ bool population_wants(const Population *population, const Candidate *candidate, 
 }
 
 void population_offer(Population *population, const Candidate *candidate, double cost) {
-    Member *member = NULL;
+    Individual *member = NULL;
     for (int i = 0; i < candidate->answers.count; i++) {
         Niche *niche = niche_for(population, &candidate->answers.items[i]);
         if (niche->best && niche->best->cost <= cost)
             continue;
         if (!member) {
-            member = ARENA_NEW(population->arena, Member, *candidate, cost);
+            member = ARENA_NEW(population->arena, Individual, *candidate, cost);
             member->candidate.answers = answers_copy(population->arena, &candidate->answers);
         }
         niche->best = member;
@@ -59,7 +59,7 @@ void population_offer(Population *population, const Candidate *candidate, double
 }
 
 // A parent that has had many children has little left to give, and counts as that much dearer.
-static double breeding_cost(const Member *member) {
+static double breeding_cost(const Individual *member) {
     return member->cost * (1 + FATIGUE * (double)member->children);
 }
 
@@ -120,11 +120,11 @@ Answers answers_mutant(Arena *arena, const Answers *answers, Rng *rng, double bo
 // A child is a mutant of a strong parent, or else a graft: any niche's answer, with a few of those
 // that suited it, among the answers of a strong mate. That makes at once the two or three changes
 // that only pay together.
-Answers population_breed(const Member **parent, Arena *arena, Population *population, Rng *rng,
+Answers population_breed(const Individual **parent, Arena *arena, Population *population, Rng *rng,
                          double boldness) {
     bool grafts = rng_uniform(rng) < GRAFT_CHANCE;
     const Niche *niche = select_niche(population, rng, grafts ? 1 : TOURNAMENT);
-    const Member *mate = select_niche(population, rng, TOURNAMENT)->best;
+    const Individual *mate = select_niche(population, rng, TOURNAMENT)->best;
     niche->best->children++;
     *parent = grafts ? mate : niche->best;
     const Answers *inherited = &niche->best->candidate.answers;

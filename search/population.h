@@ -11,13 +11,13 @@ typedef struct {
     Candidate candidate;
     double cost;
     int64_t children;
-} Member;
+} Individual;
 
 /// Start one as `Population population = {.arena = arena}`.
 typedef struct {
     Arena *arena;
     VEC(struct Niche) niches;
-    const Member *leader; // NULL while it is empty.
+    const Individual *leader; // NULL while it is empty.
 } Population;
 
 /// Whether it would keep the candidate.
@@ -27,7 +27,7 @@ void population_offer(Population *population, const Candidate *candidate, double
 /// The answers of a child of a population that is not empty, to give to a sampler; they may be
 /// incomplete. `boldness`, from 0 to 1, is the chance of each change after the first. `*parent` is
 /// the member that the child takes after most.
-Answers population_breed(const Member **parent, Arena *arena, Population *population, Rng *rng,
+Answers population_breed(const Individual **parent, Arena *arena, Population *population, Rng *rng,
                          double boldness);
 
 /// A copy with one answer changed, and each time with the chance `boldness` another.

@@ -1,6 +1,7 @@
 #include "search/queue.h"
 
 #include "search/crew.h"
+#include "search/plain.h"
 
 // So that one slow compile does not idle the others, and a device always finds a trial ready.
 enum { QUEUED_PER_COMPILER = 2, QUEUED_PER_FURTHER_DEVICE = 2 };
@@ -23,8 +24,8 @@ static tune_status open_stations(Queue *queue) {
     Arena *arena = queue->session->arena;
     const Tuning *tuning = &queue->session->tuning;
     const Executable *plain;
-    TRY(tuner_plain_in(&plain, arena, tuning->problem, runner_checker(tuning->runner),
-                       queue->pool));
+    TRY(plain_compile_in(&plain, arena, tuning->problem, runner_checker(tuning->runner),
+                         queue->pool));
     Fleet *fleet = tuning->fleet;
     if (!fleet)
         add_station(queue, ARENA_NEW(arena, Member, .runner = tuning->runner), plain);

@@ -21,9 +21,7 @@ bool session_out_of_time(const Session *session) {
 
 tune_status session_check_cancelled(const Session *session) {
     const tune_search_options *options = &session->tuning.options;
-    if (options->cancelled && options->cancelled(options->user))
-        return error_set(TUNE_ERR_INTERRUPTED, "interrupted");
-    return TUNE_OK;
+    return cancel_check((Cancel){options->cancelled, options->user});
 }
 
 // The strategy may draw for seconds before it has a candidate, so each draw is a place to stop.

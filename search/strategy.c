@@ -83,7 +83,7 @@ void strategy_free(Strategy *strategy) {
 static tune_status propose_child(Proposal *out, Strategy *strategy, double boldness) {
     Explorer *explorer = &strategy->explorer;
     arena_reset(explorer->scratch);
-    const Member *parent;
+    const Individual *parent;
     Answers genes = population_breed(&parent, explorer->scratch, &strategy->population,
                                      &explorer->rng, boldness);
     TRY(explorer_draw(&out->candidate, explorer, &genes));

@@ -37,13 +37,6 @@ tune_status tuner_search(const tune_summary **out, Arena *arena, const Tuning *t
 /// checked or stored, and needs only `problem`, `target` and `rules`.
 tune_status tuner_pick(Record *out, Arena *arena, const Tuning *tuning);
 
-/// What a runner on a GPU wants for CheckOptions.plain; NULL for one that needs none.
-tune_status tuner_plain(const Executable **out, Arena *arena, const Problem *problem,
-                        const Runner *runner);
-/// The same, with the compilers of `pool`.
-tune_status tuner_plain_in(const Executable **out, Arena *arena, const Problem *problem,
-                           const Runner *runner, Pool *pool);
-
 /// A record's failure if a filter turned it down.
 #define FAILURE_REJECTED "rejected"
 /// "compile", "wrong_result" or "device" for a status that blames a candidate; else NULL.

@@ -164,7 +164,7 @@ typedef enum {
 static const Answers *conceive(Answers *genes, Guide *guide, Origin origin) {
     Arena *arena = guide->explorer->scratch;
     Rng *rng = &guide->explorer->rng;
-    const Member *leader = guide->population->leader;
+    const Individual *leader = guide->population->leader;
     if (origin == REFINEMENTS && guide->count) {
         int64_t rank = rng_below(rng, 1 + rng_below(rng, min_i64(guide->count, REFINED)));
         *genes = answers_mutant(arena, &guide->shortlist[rank]->candidate.answers, rng, BOLDNESS);
@@ -172,7 +172,8 @@ static const Answers *conceive(Answers *genes, Guide *guide, Origin origin) {
         *genes = answers_mutant(arena, leader ? &leader->candidate.answers : &guide->start, rng,
                                 BOLDNESS);
     } else if (origin == OFFSPRING && leader) {
-        *genes = population_breed(&(const Member *){NULL}, arena, guide->population, rng, BOLDNESS);
+        *genes =
+            population_breed(&(const Individual *){NULL}, arena, guide->population, rng, BOLDNESS);
     } else {
         return NULL;
     }
