@@ -29,7 +29,9 @@ class Devices(RigTest):
         search.communicate()
         self.rig.await_no_processes()
         true_times = {round(true_time_us(kernel), 1) for kernel in self.rig.kernels()}
-        times = {round(record["time_us"], 1) for record in self.rig.records()}
+        # A candidate far behind gets only single launches, with nothing beside them.
+        paired = [one for one in self.rig.records() if one["timing"].endswith("graph")]
+        times = {round(record["time_us"], 1) for record in paired}
         self.assertTrue(times and times <= true_times, (times, true_times))
 
     def test_the_first_listed_gpu_gives_the_target(self) -> None:
