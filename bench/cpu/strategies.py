@@ -14,13 +14,15 @@ SEEDS = range(1, 6)
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--trials", default="100")
+    parser.add_argument("--kind", choices=["matmul", "linear"], default="matmul")
+    parser.add_argument("--cold", action="store_true", help="rotate the tensors")
     parser.add_argument("--shape", default="512x512x512")
     parser.add_argument(
         "--keep", type=Path, help="a folder for the trials, to go on from them"
     )
     args = parser.parse_args()
     m, n, k = map(int, args.shape.split("x"))
-    product = Product("matmul", m, n, k)
+    product = Product(args.kind, m, n, k)
     rivals: dict[str, Run] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for seed in SEEDS:
@@ -30,7 +32,7 @@ def main() -> None:
                 tuned = tune(
                     args, product, (args.keep or Path(scratch)) / name, *search
                 )
-                rivals[name] = Rival(tuned.kernel, product, "bf16", cold=False)
+                rivals[name] = Rival(tuned.kernel, product, "bf16", cold=args.cold)
     times = race(rivals)
     print(
         f"{product}, {args.threads} threads, {args.trials} trials; microseconds by seed"
