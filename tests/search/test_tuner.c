@@ -2,7 +2,7 @@
 // A candidate is known by its threads per block: 32 to 384, in 12 steps.
 #include "base/rng.h"
 #include "measure/timer.h"
-#include "search/tuner.h"
+#include "search/campaign.h"
 #include "tests/support/test.h"
 #include "workload/workload.h"
 
@@ -22,6 +22,7 @@ typedef struct {
     double library_us; // 0 if there is none.
     int lucky;         // Is read at half its time until the leaders are compared; -1 for none.
     int cancel_after_checks;
+    bool first_check_fails;
     // What happened:
     Rng rng;
     int checks, checks_of[CANDIDATES], first_checked, timings;
@@ -48,6 +49,8 @@ static tune_status scripted_check(Runner *runner, CheckReport *out, const Execut
     script->checks_of[candidate]++;
     if (executable->problem->sizes.items[0].value == script->wrong_at[candidate])
         return error_set(TUNE_ERR_WRONG_RESULT, "a guard is missing");
+    if (script->first_check_fails && script->checks == 1)
+        return error_set(TUNE_ERR_WRONG_RESULT, "scripted first check");
     return error_set(script->check_status[candidate], "scripted check of %d", candidate);
 }
 
@@ -388,6 +391,20 @@ static void test_when_all_are_rejected_the_reasons_are_given(void **state) {
 
 #define SCRIPT_TEST(test) cmocka_unit_test_setup_teardown(test, open_script, close_script)
 
+static void test_a_list_rescues_a_problem_within_its_budget(void **state) {
+    Script *script = *state;
+    script->runner.device.emulated = script->first_check_fails = true;
+    script->tuning.options.trials = 9;
+    Campaigner problems[] = {{script->tuning.problem, script->tuning.key, .count = 1},
+                             {script->tuning.problem, script->tuning.key, .count = 1000}};
+    problems[1].key.definition = "another";
+    Campaign campaign = {problems, 2};
+    assert_ok(campaign_run(&campaign, script->arena, &script->tuning));
+    assert_int_equal(problems[0].summary.trials, 2);
+    assert_int_equal(campaign.total.trials, 9);
+    assert_true(problems[0].summary.best && problems[1].summary.best);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRIPT_TEST(test_noise_and_a_lucky_reading_do_not_choose_the_winner),
@@ -406,6 +423,7 @@ int main(void) {
         SCRIPT_TEST(test_another_gpu_of_the_architecture_checks_but_does_not_time),
         SCRIPT_TEST(test_a_plain_product_is_timed_beside_the_library_if_there_is_one),
         SCRIPT_TEST(test_when_all_are_rejected_the_reasons_are_given),
+        SCRIPT_TEST(test_a_list_rescues_a_problem_within_its_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
