@@ -3,13 +3,9 @@
 // errno in a vector, or needs a header.
 #include "codegen/c_table.h"
 
-// clang-format off
-#define UNARY(name, T, lanes) {name, TYPE_##T, lanes, 1, {TYPE_##T}}
-#define BINARY(name, T, lanes) {name, TYPE_##T, lanes, 2, {TYPE_##T, TYPE_##T}}
-#define TERNARY(name, T, lanes) {name, TYPE_##T, lanes, 3, {TYPE_##T, TYPE_##T, TYPE_##T}}
-#define CONVERT(name, FROM, TO, lanes) {name, TYPE_##TO, lanes, 1, {TYPE_##FROM}}
-#define CAST(FROM, TO, lanes) CONVERT("cast", FROM, TO, lanes)
+#include "target/signature_rows.h"
 
+// clang-format off
 enum {
     NEON = 1 << VECTORS_NEON,
     FMA3 = 1 << VECTORS_AVX2 | 1 << VECTORS_AVX512,

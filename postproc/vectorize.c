@@ -9,8 +9,6 @@
 #include "postproc/nest.h"
 #include "postproc/passes.h"
 
-enum { VECTOR_BITS = 128 };
-
 typedef struct {
     const Expr *original, *staged;
 } Staged;

@@ -7,9 +7,6 @@
 #include "replay/names.h"
 
 #include <inttypes.h>
-#include <string.h>
-
-_Static_assert(MAX_DYNAMIC_SIZES == 4, "the runtime has this too");
 
 static const char *const runtime_parts[] = {
 #include "team.h.inc"
@@ -25,16 +22,12 @@ static void print_runtime(Text *text, const Target *target, int threads) {
         [VECTORS_AVX2] = "(__builtin_cpu_supports(\"avx2\") && __builtin_cpu_supports(\"fma\"))",
         [VECTORS_AVX512] = "__builtin_cpu_supports(\"avx512bw\")",
         [VECTORS_NEON] = "1"};
-    static const char include[] = "#include \"base/team.h\"\n";
     text_printf(
         text,
         "#define TEAM_API static\n#define TUNERT_THREADS %d\n#define TUNERT_MOST_THREADS %d\n"
         "#define TUNERT_LARGEST_SIZE %d\n#define TUNERT_HAS_VECTORS %s\n\n",
         threads, MAX_CPU_THREADS, LARGEST_DYNAMIC_SIZE, vector_tests[target->host.vectors]);
-    for (size_t i = 0; i < COUNT_OF(runtime_parts); i++) {
-        const char *found = strstr(runtime_parts[i], include);
-        text_printf(text, "%s\n", found ? found + strlen(include) : runtime_parts[i]);
-    }
+    print_runtime_files(text, runtime_parts, COUNT_OF(runtime_parts));
 }
 
 static const char *kernel_prefix(Arena *arena, int number) {

@@ -193,3 +193,21 @@ void print_workspace_function(Text *text, int number, const Variant *variant) {
                 "    (void)sizes;\n    return %s;\n}\n\n",
                 number, workspace_offset(text->arena, variant, variant->program.tensors.count));
 }
+
+static void print_runtime_file(Text *text, const char *file) {
+    for (const char *include; (include = strstr(file, "#include \""));) {
+        text_append_bytes(text, file, (size_t)(include - file));
+        file = include + strcspn(include, "\n") + 1;
+    }
+    text_printf(text, "%s\n", file);
+}
+
+void print_runtime_files(Text *text, const char *const *files, size_t count) {
+    static const char calls[] =
+#include "calls.h.inc"
+        ;
+    _Static_assert(MAX_DYNAMIC_SIZES == 4, "calls.h has this too");
+    print_runtime_file(text, calls);
+    for (size_t i = 0; i < count; i++)
+        print_runtime_file(text, files[i]);
+}

@@ -8,6 +8,9 @@
 /// NAME.h, and NAME.c with this source.
 OutputFiles interface_files(Arena *arena, const Library *library, const char *source);
 
+/// Prints runtime/calls.h and then these files, without their includes of one another.
+void print_runtime_files(Text *text, const char *const *files, size_t count);
+
 /// They hand their arguments to the runtime, with `tunert_functionNUMBER`.
 void print_entry_points(Text *text, int number, const Function *function);
 /// For each parameter, 'p' if it is a pointer and 's' if a scalar.

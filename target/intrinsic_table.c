@@ -1,16 +1,11 @@
 // The rows of the registry. target/intrinsics.h says how they are read.
 #include "target/intrinsic_values.h"
 #include "target/intrinsics.h"
+#include "target/signature_rows.h"
 
 #include <math.h>
 
 // clang-format off
-#define UNARY(name, T, lanes) {name, TYPE_##T, lanes, 1, {TYPE_##T}}
-#define BINARY(name, T, lanes) {name, TYPE_##T, lanes, 2, {TYPE_##T, TYPE_##T}}
-#define TERNARY(name, T, lanes) {name, TYPE_##T, lanes, 3, {TYPE_##T, TYPE_##T, TYPE_##T}}
-#define CONVERT(name, FROM, TO, lanes) {name, TYPE_##TO, lanes, 1, {TYPE_##FROM}}
-#define CAST(FROM, TO, lanes) CONVERT("cast", FROM, TO, lanes)
-
 // A function of the language, which CUDA has for float and for double.
 #define FUNCTION(name, cuda, host, error)                                                          \
     {UNARY(name, F32, 1), .function = cuda "f", .unary = (host), .ulps = (error),                  \

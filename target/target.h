@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 enum {
+    VECTOR_BITS = 128, // A thread's widest access to memory.
     WARP_THREADS = 32,
     WARPGROUP_THREADS = 128,
     MAX_BLOCK_THREADS = 1024,

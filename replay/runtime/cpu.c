@@ -1,13 +1,11 @@
 // The part of replayed code for the cpu that is the same in all of it.
 #include "base/team.h"
+#include "replay/runtime/calls.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { TUNERT_SIZES = 4, TUNERT_ALIGNMENT = 16 };
 
 typedef struct {
     int64_t tuned[TUNERT_SIZES];
@@ -26,32 +24,17 @@ static pthread_mutex_t tunert_mutex = PTHREAD_MUTEX_INITIALIZER;
 static Team *tunert_team;
 static int tunert_threads = TUNERT_THREADS;
 
-// The one whose sizes are nearest by their ratios.
+// Of two as near, the larger serves.
 static const TunertBucket *tunert_choose_bucket(const TunertFunction *function,
                                                 const int64_t *sizes) {
     const TunertBucket *chosen = function->buckets;
     double least = 0;
     for (int i = 0; i < function->bucket_count; i++) {
-        double distance = 1;
-        for (int k = 0; k < function->size_count; k++) {
-            double ratio = (double)sizes[k] / (double)function->buckets[i].tuned[k];
-            distance *= ratio > 1 ? ratio : 1 / ratio;
-        }
+        double distance = tunert_distance(sizes, function->buckets[i].tuned, function->size_count);
         chosen = i == 0 || distance <= least ? &function->buckets[i] : chosen;
         least = chosen == &function->buckets[i] ? distance : least;
     }
     return chosen;
-}
-
-// 1 if there is work, 0 if a size is 0, and -1 if one is out of range.
-static int tunert_judge_sizes(const TunertFunction *function, const int64_t *sizes) {
-    int verdict = 1;
-    for (int i = 0; i < function->size_count; i++) {
-        if (sizes[i] < 0 || sizes[i] > TUNERT_LARGEST_SIZE)
-            return -1;
-        verdict &= sizes[i] > 0;
-    }
-    return verdict;
 }
 
 static int tunert_count_processors(void) {
@@ -73,7 +56,7 @@ static int tunert_run(const TunertBucket *bucket, const uint64_t *arguments, con
 // With `workspace_bytes` NULL, the workspace comes from malloc.
 static int tunert_call(const TunertFunction *function, const uint64_t *arguments,
                        const int64_t *sizes, void *workspace, const size_t *workspace_bytes) {
-    int verdict = tunert_judge_sizes(function, sizes);
+    int64_t verdict = tunert_judge_sizes(sizes, function->size_count);
     if (verdict <= 0)
         return verdict ? EINVAL : 0;
     if (!TUNERT_HAS_VECTORS)
@@ -97,7 +80,9 @@ static int tunert_call(const TunertFunction *function, const uint64_t *arguments
 // Enough for these sizes and for all smaller ones.
 static size_t tunert_workspace_bytes(const TunertFunction *function, const int64_t *sizes) {
     int64_t most = 0;
-    for (int i = 0; i < function->bucket_count && tunert_judge_sizes(function, sizes) > 0; i++) {
+    if (tunert_judge_sizes(sizes, function->size_count) <= 0)
+        return 0;
+    for (int i = 0; i < function->bucket_count; i++) {
         int64_t bytes = function->buckets[i].workspace_bytes(sizes);
         most = bytes > most ? bytes : most;
     }
@@ -114,10 +99,4 @@ static int tunert_unload(const int *threads) {
     tunert_threads = threads ? *threads : tunert_threads;
     pthread_mutex_unlock(&tunert_mutex);
     return 0;
-}
-
-__attribute__((unused)) static uint64_t tunert_bits(const void *scalar, size_t bytes) {
-    uint64_t bits = 0;
-    memcpy(&bits, scalar, bytes);
-    return bits;
 }

@@ -1,8 +1,9 @@
 // The runtime of replayed kernels: it chooses one, loads it into the context, and launches it.
 // It is C11 and C++17, and takes no lock. Whatever threads share is made whole by one of them and
 // then published by an atomic exchange; a thread that loses that race discards its own.
+#include "replay/runtime/calls.h"
+
 #include <cuda.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,7 @@
 #define TUNERT_PUBLISH(place, expected, value)                                                     \
     __atomic_compare_exchange_n(place, expected, value, 0, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
-enum { TUNERT_SIZES = 4, TUNERT_MAPS = 8, TUNERT_RANK = 5, TUNERT_ALIGNMENT = 16 };
+enum { TUNERT_MAPS = 8, TUNERT_RANK = 5 };
 
 typedef struct {
     const char *name;
@@ -166,17 +167,13 @@ static const TunertTarget *tunert_choose_target(const TunertFunction *function,
     return chosen;
 }
 
-// Sizes are near by their ratio: 64 is nearer to 128 than to 16. Of two as near, the larger serves.
+// Of two as near, the larger serves.
 static const TunertBucket *tunert_choose_bucket(const TunertTarget *target, const int64_t *sizes,
                                                 int size_count) {
     const TunertBucket *chosen = target->buckets;
     double least = 0;
     for (int i = 0; i < target->bucket_count; i++) {
-        double distance = 1;
-        for (int k = 0; k < size_count; k++) {
-            double given = (double)sizes[k], tuned = (double)target->buckets[i].tuned[k];
-            distance *= given > tuned ? given / tuned : tuned / given;
-        }
+        double distance = tunert_distance(sizes, target->buckets[i].tuned, size_count);
         if (i == 0 || distance <= least) {
             least = distance;
             chosen = &target->buckets[i];
@@ -297,10 +294,6 @@ static CUresult tunert_encode(CUtensorMap *out, const TunertMap *map) {
                                   CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-static int64_t tunert_min(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 static CUresult tunert_launch(const TunertCall *call, int number, const TunertLaunch *launch) {
     const TunertKernel *kernel = &call->image->kernels[number];
     const TunertLoaded *loaded = &call->loaded[number];
@@ -357,14 +350,6 @@ static CUresult tunert_enqueue_relaxed(TunertCall *call, TunertContext *context,
     return result;
 }
 
-// The least of the sizes; negative if one is out of range.
-static int64_t tunert_least_size(const TunertFunction *function, const int64_t *sizes) {
-    int64_t least = 1;
-    for (int i = 0; i < function->size_count; i++)
-        least = tunert_min(least, sizes[i] > TUNERT_LARGEST_SIZE ? -1 : sizes[i]);
-    return least;
-}
-
 static int tunert_is_aligned(uint64_t pointer) {
     return pointer != 0 && pointer % TUNERT_ALIGNMENT == 0;
 }
@@ -373,9 +358,9 @@ static int tunert_is_aligned(uint64_t pointer) {
 static CUresult tunert_call(const TunertFunction *function, CUstream stream,
                             const uint64_t *arguments, const int64_t *sizes, CUdeviceptr workspace,
                             const size_t *workspace_bytes) {
-    int64_t least = tunert_least_size(function, sizes);
-    if (least <= 0)
-        return least == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    int64_t verdict = tunert_judge_sizes(sizes, function->size_count);
+    if (verdict <= 0)
+        return verdict == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     for (int i = 0; function->arguments[i]; i++)
         if (function->arguments[i] == 'p' && !tunert_is_aligned(arguments[i]))
             return CUDA_ERROR_INVALID_VALUE;
@@ -401,7 +386,7 @@ static CUresult tunert_call(const TunertFunction *function, CUstream stream,
 // Enough on every target, for these sizes and for all smaller ones.
 static size_t tunert_workspace_bytes(const TunertFunction *function, const int64_t *sizes) {
     int64_t most = 0;
-    if (tunert_least_size(function, sizes) <= 0)
+    if (tunert_judge_sizes(sizes, function->size_count) <= 0)
         return 0;
     for (int i = 0; i < function->target_count; i++) {
         for (int k = 0; k < function->targets[i].bucket_count; k++) {
@@ -428,10 +413,4 @@ static CUresult tunert_unload(void) {
         result = result != CUDA_SUCCESS ? result : discarded;
     }
     return result;
-}
-
-__attribute__((unused)) static uint64_t tunert_bits(const void *scalar, size_t bytes) {
-    uint64_t bits = 0;
-    memcpy(&bits, scalar, bytes);
-    return bits;
 }

@@ -6,7 +6,7 @@
 #include "schedule/state.h"
 #include "search/rules.h"
 
-enum { VECTOR_BITS = 128, MAX_OPTIONS = 24 };
+enum { MAX_OPTIONS = 24 };
 
 typedef struct {
     Arena *arena;
