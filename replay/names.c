@@ -15,8 +15,9 @@
 enum { MAX_NAME_BYTES = 64 };
 
 // The headers that the code includes, which NAME.h would hide, and what it takes from them.
-static const char *const taken_names[] = {"cuda", "stddef", "stdint", "stdlib", "string", "calloc",
-                                          "free", "memcpy", "memset", "strstr", "main"};
+static const char *const taken_names[] = {
+    "cuda",   "stddef", "stdint", "stdlib",  "string", "calloc", "free",      "memcpy", "memset",
+    "strstr", "main",   "errno",  "pthread", "sched",  "signal", "stdatomic", "time",   "unistd"};
 
 // The words of a prototype, and the macros of common headers that are not in capitals throughout.
 static const char prototype_words[] =

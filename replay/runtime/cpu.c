@@ -42,14 +42,32 @@ static int tunert_count_processors(void) {
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+static void tunert_lock(void) {
+    pthread_mutex_lock(&tunert_mutex);
+}
+
+static void tunert_unlock(void) {
+    pthread_mutex_unlock(&tunert_mutex);
+}
+
+// The child of a fork has none of the team's threads, and would wait for them for ever.
+static void tunert_abandon_team(void) {
+    tunert_team = NULL;
+    tunert_unlock();
+}
+
+__attribute__((constructor)) static void tunert_watch_forks(void) {
+    pthread_atfork(tunert_lock, tunert_unlock, tunert_abandon_team);
+}
+
 static int tunert_run(const TunertBucket *bucket, const uint64_t *arguments, const int64_t *sizes,
                       void *workspace) {
-    pthread_mutex_lock(&tunert_mutex);
+    tunert_lock();
     if (!tunert_team)
         tunert_team = team_open(tunert_threads ? tunert_threads : tunert_count_processors());
     int failure =
         tunert_team ? bucket->run(tunert_team, arguments, sizes, (uintptr_t)workspace) : ENOMEM;
-    pthread_mutex_unlock(&tunert_mutex);
+    tunert_unlock();
     return failure;
 }
 
@@ -93,10 +111,10 @@ static size_t tunert_workspace_bytes(const TunertFunction *function, const int64
 static int tunert_unload(const int *threads) {
     if (threads && (*threads < 0 || *threads > TUNERT_MOST_THREADS))
         return EINVAL;
-    pthread_mutex_lock(&tunert_mutex);
+    tunert_lock();
     team_close(tunert_team);
     tunert_team = NULL;
     tunert_threads = threads ? *threads : tunert_threads;
-    pthread_mutex_unlock(&tunert_mutex);
+    tunert_unlock();
     return 0;
 }

@@ -89,11 +89,40 @@ static void test_replayed_code_is_plain_c(void **state) {
                      0);
 }
 
+static const char forking_application[] =
+    "#include \"log_f32.h\"\n#include <sys/wait.h>\n#include <unistd.h>\n"
+    "int main(void) {\n"
+    "    static float x[4] = {1, 1, 1, 1}, y[4];\n"
+    "    int ending = 1;\n"
+    "    if (log_f32_set_threads(3) || log_f32(x, y)) return 1;\n"
+    "    usleep(20000);\n" // So that the threads are asleep.
+    "    if (fork() == 0) {\n"
+    "        alarm(20);\n"
+    "        x[3] = -1;\n"
+    "        return log_f32(x, y) || y[2] != 0 || y[3] != 7 || log_f32_unload();\n"
+    "    }\n"
+    "    return wait(&ending) < 0 || ending || log_f32(x, y) || y[3] != 0 || log_f32_unload();\n"
+    "}\n";
+
+// The function has the name of a helper of its kernel, and compilers would warn of the condition.
+static void test_replayed_code_bears_odd_names_and_a_fork(void **state) {
+    scratch_write("odd.workload", "size N = 4\ninput X[N]: f32\noutput Y[i < N] = "
+                                  "select(X[i] > 0 && X[i] < 2 || u32(X[i]) < 0, log(X[i]), 7)\n");
+    scratch_write("main.c", forking_application);
+    program_run(*state, 0, "--workload ./odd.workload --target cpu --trials 1 --strategy random");
+    assert_contains(program_run(*state, 2, "replay --name signal --out .").err, "has a meaning");
+    program_run(*state, 0, "replay --name log_f32 --out .");
+    // NOLINTNEXTLINE(cert-env33-c): a user's command line
+    assert_int_equal(system("cc -Wall -Wextra -Werror main.c log_f32.c -pthread -lm && ./a.out"),
+                     0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(test_a_search_measures_and_names_its_threads),
         SCRATCH_TEST(test_mistakes_are_named),
         SCRATCH_TEST(test_replayed_code_is_plain_c),
+        SCRATCH_TEST(test_replayed_code_bears_odd_names_and_a_fork),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
