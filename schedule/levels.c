@@ -65,6 +65,10 @@ static const Var *var_for(const Solver *solver, const Loop *loop) {
 static tune_status check_binding(const Plan *plan, const Loop *loop) {
     Binding binding = loop->marks.binding;
     const char *stage = stage_name(plan->stage);
+    if (loop->marks.parallel && plan->placed_at)
+        return sched_refuse("loop '%s' is parallel, but '%s' is computed by one thread; use "
+                            "parallel on a loop of the stage that it is placed in",
+                            loop->name, stage);
     if (binding && plan->placed_at && !binding_is_thread(binding))
         return sched_refuse("loop '%s' is bound to %s, but '%s' is computed inside one block; bind "
                             "a loop of the stage that it is placed in",

@@ -41,6 +41,9 @@ static void test_mistakes_are_named(void **state) {
         program_run(*state, 2, "check --workload linear_bf16 --target a100 --threads 2").err,
         "is for the cpu");
     assert_contains(program_run(*state, 2, "show " PROBLEM "--as ptx").err, "--as c");
+    scratch_write("inner.schedule", "compute_at(acc, C.i)\nparallel(acc.j)\n");
+    assert_contains(program_run(*state, 1, "check " PROBLEM "--schedule inner.schedule").err,
+                    "'acc.j' is parallel, but 'acc' is computed by one thread");
     setenv("TUNE_CC", "./no-compiler", 1);
     assert_contains(program_run(*state, 1, "check " PROBLEM).err, "./no-compiler");
     assert_contains(program_run(*state, 1, "doctor --target cpu").out, "TUNE_CC");
