@@ -16,6 +16,7 @@ typedef struct {
     int tensor_count, launch_count;
     const Layout *tensors; // As Program.tensors.
     const Launch *launches;
+    double padded_work; // As problem_work, if tiles are known to be mostly beyond the edge; else 0.
     const char *schedule; // Of a search's trial; else NULL. The worker is not told.
 } Executable;
 

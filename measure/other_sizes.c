@@ -1,6 +1,7 @@
 #include "measure/other_sizes.h"
 
 #include "ir/index.h"
+#include "measure/work.h"
 #include "workload/workload.h"
 
 #include <string.h>
@@ -46,6 +47,10 @@ tune_status executable_at(Executable *out, Arena *arena, const Executable *execu
     TRY(problem_at(&problem, arena, executable->problem, sizes));
     *out = executable_make(arena, problem, program_at(arena, executable->program, sizes),
                            &(Image){.cubin = executable->cubin, .ptx = executable->ptx});
+    // A tile costs the same however little of it is inside the problem.
+    out->padded_work = problem_work(executable->problem) *
+                       (double)kernel_work_items(&out->program->kernels.items[0]) /
+                       (double)kernel_work_items(&executable->program->kernels.items[0]);
     return TUNE_OK;
 }
 

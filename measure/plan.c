@@ -4,6 +4,7 @@
 #include "measure/work.h"
 #include "workload/analysis.h"
 
+#include <math.h>
 #include <string.h>
 
 // In units of problem_work. On tensor cores, the emulator takes about a second for the larger.
@@ -18,9 +19,13 @@ enum {
     NEARBY_ITEMS = 256,
 };
 
+static double kernel_work(const Executable *executable) {
+    return fmax(problem_work(executable->problem), executable->padded_work);
+}
+
 static double emulated_work(const Executable *executable) {
     bool has_tensor_cores = strstr(executable->ptx, "mma.") != NULL;
-    return problem_work(executable->problem) * (has_tensor_cores ? 1 : SCALAR_SLOWDOWN);
+    return kernel_work(executable) * (has_tensor_cores ? 1 : SCALAR_SLOWDOWN);
 }
 
 // The choices for one kernel. Cluster c does the items c, c + clusters, ...
@@ -266,7 +271,7 @@ tune_status plan_check(CheckPlan *out, Arena *arena, const Executable *executabl
         VEC_PUSH(arena, &out->launches, (LaunchPlan){.clusters = ceil_div(2 * items, 5)});
     }
     out->settings.partial =
-        for_emulator && executable->program && problem_work(executable->problem) > whole_work_limit;
+        for_emulator && executable->program && kernel_work(executable) > whole_work_limit;
     if (out->settings.partial)
         plan_part(out, arena, executable);
     else

@@ -84,6 +84,18 @@ static void test_a_workspace_grows_with_the_sizes(void **state) {
     assert_int_equal(moved.tensors[3].bytes, 2 * 100 * 16 * 4);
 }
 
+static void test_one_row_in_large_tiles_is_sampled(void **state) {
+    Outcome outcome;
+    assert_ok(harness_build(&outcome, *state,
+                            &(Experiment){"matmul_bf16", "128x16384x512", .dynamic = "M",
+                                          .schedule = example_schedule(*state, "matmul-mma")}));
+    Executable row;
+    assert_ok(executable_at(&row, *state, &outcome.executable, (int64_t[]){1}));
+    Runner *runner = harness_runner(&outcome.target);
+    assert_ok(runner->check(runner, &outcome.report, &row, &(CheckOptions){0}));
+    assert_in_range(outcome.report.blocks_run, 2, outcome.report.blocks_total / 4);
+}
+
 static const char *assume_whole_tiles(Arena *arena, const char *source) {
     return harness_replace(arena, source, "(M + 7) >> 3", "M >> 3");
 }
@@ -130,6 +142,7 @@ int main(void) {
         ARENA_TEST(test_a_dynamic_m_keeps_tma_and_persistence),
         ARENA_TEST(test_a_launch_follows_the_sizes),
         ARENA_TEST(test_a_workspace_grows_with_the_sizes),
+        ARENA_TEST(test_one_row_in_large_tiles_is_sampled),
         ARENA_TEST(test_a_fault_that_the_tuned_size_hides_is_found),
         ARENA_TEST(test_what_needs_a_constant_is_refused),
     };
