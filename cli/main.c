@@ -68,7 +68,7 @@ static const Command commands[] = {
      .options = FLAG(DB),
      .run = command_import},
     {.name = "replay",
-     .summary = "Rebuild a log's best kernels as C that needs only the CUDA driver.",
+     .summary = "Rebuild a log's best kernels as C, for a build that has no GPU.",
      .example = "tune replay --log kernels.jsonl --name gemm --out generated",
      .options = PROBLEM | FLAG(LOG) | FLAG(NAME) | FLAG(OUT) | FLAG(EMIT) | FLAG(BORROW) |
                 FLAG(STRICT) | FLAG(DB) | FLAG(JOBS),
